@@ -7,16 +7,16 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import OffloadArchError
-from offloadarch.targets.target_id import TargetId
 
 if TYPE_CHECKING:
     from offloadarch.commands.audit.findings import Audit
     from offloadarch.commands.compare.model import Comparison
     from offloadarch.commands.doctor.diagnosis import Diagnosis
     from offloadarch.commands.slim.report import Slimming
-    from offloadarch.commands.units.inspection import Inspection
-    from offloadarch.machines.model import Detection
+    from offloadarch.core.machines.model import Detection
+    from offloadarch.judge.inspection import Inspection
     from offloadarch.selection.resolution import Resolution
 
 __all__ = ["OffloadArchError", "TargetId", "audit", "compare", "detect", "doctor", "inspect", "resolve", "slim"]
@@ -75,7 +75,7 @@ def resolve(
 
 def detect(*, physical: bool = False, sysroot: Path | None = None) -> "Detection":
     """Return this machine's GPUs, as the runtime will see them. With none, the result is false, and `notes` say why."""
-    from offloadarch.commands import detect as command
+    from offloadarch.commands.detect import command
 
     return command.detect(physical, _path(sysroot))
 
@@ -87,8 +87,8 @@ def inspect(
 
     The result is false if it has `problems`. Raises OffloadArchError if a file can't be read.
     """
-    from offloadarch.commands import inspect as command
-    from offloadarch.commands.inspect import InspectRequest
+    from offloadarch.commands.inspect import command
+    from offloadarch.commands.inspect.command import InspectRequest
 
     return command.inspect(InspectRequest(_paths(paths), _text(expect), _text(runs_on)))
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from offloadarch.binaries.model import Location
 from offloadarch.commands.doctor.libraries import Library, Package
 from offloadarch.commands.doctor.machine import Gpu, Machine
-from offloadarch.targets.runtime import Entry, Runtime
-from offloadarch.targets.target_id import TargetId
+from offloadarch.core.runtime import Entry, Runtime
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.model import Location
 
 target = TargetId.parse
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from offloadarch import catalog
-from offloadarch.catalog import validation
-from offloadarch.catalog.model import FEATURES, LLVM_WITH_GENERICS_BY_DEFAULT, Processor
+from offloadarch.core import catalog
+from offloadarch.core.catalog import validation
+from offloadarch.core.catalog.model import FEATURES, LLVM_WITH_GENERICS_BY_DEFAULT, Processor
 from offloadarch.selection import vocabulary
 from offloadarch.support.process import Outcome, run_all
 
@@ -29,7 +29,7 @@ def differences(clang: str) -> list[str]:
     major = int(banner[1])
     known = set(re.findall(r"^\t(\S+)", listing, re.MULTILINE)) - {"generic", "generic-hsa"}
     found = [
-        f'add {name} to offloadarch/catalog (amd.json or generics.json), with "llvm": [{major}]'
+        f'add {name} to offloadarch/core/catalog (amd.json or generics.json), with "llvm": [{major}]'
         for name in sorted(known - set(catalog.processors()) - set(catalog.primary_names()))
     ]
     present = []

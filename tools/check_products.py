@@ -9,9 +9,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from offloadarch.catalog import products
-from offloadarch.machines import pci
-from offloadarch.machines.reports import lspci
+from offloadarch.core.catalog import products
+from offloadarch.core.machines import pci
+from offloadarch.core.machines.reports import lspci
 
 _TABLES = ("/usr/share/misc/pci.ids", "/usr/share/libdrm/amdgpu.ids")
 # AMD's GPUs from Vega on. Ariel is a console's chip, which the kernel does not drive.

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import offloadarch
 from offloadarch import TargetId
-from offloadarch.emit import headers
-from offloadarch.targets import loading
+from offloadarch.builds.emit import headers
+from offloadarch.core import loading
 
 _NUMBERS = ["75", "80", "86", "89", "90", "90a", "100", "100a", "100f", "120"]
 _SWITCHES = ("CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT")

@@ -7,5 +7,5 @@ from environment import ROOT
 
 if __name__ == "__main__":
     cases = sys.argv[1] if len(sys.argv) > 1 else "600"
-    command = [sys.executable, "tools/test.py", "tests/targets/runtimes", "--no-skips", "-v", f"--cases={cases}"]
+    command = [sys.executable, "tools/test.py", "tests/vendors/amd/runtimes", "--no-skips", "-v", f"--cases={cases}"]
     sys.exit(subprocess.run(command, cwd=ROOT, timeout=7200).returncode)

@@ -5,9 +5,9 @@ from itertools import groupby
 from pathlib import Path
 
 from manual import table
-from offloadarch import catalog
-from offloadarch.catalog import releases
-from offloadarch.catalog.model import Processor, dotted
+from offloadarch.core import catalog
+from offloadarch.core.catalog import releases
+from offloadarch.core.catalog.model import Processor, dotted
 from offloadarch.support.files import write_text
 from offloadarch.support.wording import listed
 

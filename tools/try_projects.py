@@ -24,11 +24,11 @@ from trials import calls, configures
 from trials.case import Case, TrialFailed, targets_in
 
 import offloadarch
-from offloadarch import TargetId, catalog
-from offloadarch.commands.steer import steer
+from offloadarch import TargetId
+from offloadarch.commands.env.command import steer
+from offloadarch.core import catalog, loading
 from offloadarch.selection.request import Request
 from offloadarch.support.wording import listed
-from offloadarch.targets import loading
 
 LISTS = {
     "amd": ["gfx90a", "mi300a", "gfx90a;gfx942;gfx1100", "gfx90a:xnack+;gfx90a:xnack-", "gfx12-generic"],

@@ -11,16 +11,16 @@ from offloadarch.bridge.fields import Fields
 from offloadarch.bridge.request import read_request
 from offloadarch.bridge.saved_answer import files_below
 from offloadarch.bridge.work_folder import WorkFolder
+from offloadarch.builds.emit import EMITTERS, headers
+from offloadarch.builds.emit.values import Values
 from offloadarch.commands.resolve.command import resolve
-from offloadarch.emit import EMITTERS, headers
-from offloadarch.emit.values import Values
+from offloadarch.core.target_id import of_vendor
+from offloadarch.core.vendor import VENDORS
 from offloadarch.selection.request import Request, words
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, as_error
 from offloadarch.support.files import write_text
 from offloadarch.support.notes import Spelling, texts
 from offloadarch.support.wording import listed, suggestion
-from offloadarch.targets.target_id import of_vendor
-from offloadarch.targets.vendors import VENDORS
 
 # The options of offloadarch_select that the person who builds can override, with OFFLOAD_ARCH_<NAME>.
 _USERS_OPTIONS = ("generics", "fallback", "strict", "skip_unsupported", "compress")
@@ -104,7 +104,7 @@ def _lists_for_a_target(values: Values, request: Request, include: str) -> dict[
 
 def _known_projects() -> Iterator[str]:
     """Yield a row for each project and vendor that the hook can steer, with the variables by which it knows them."""
-    from offloadarch.catalog.tools import tools
+    from offloadarch.core.catalog.tools import tools
 
     for tool in tools().values():
         if tool.project:
@@ -114,7 +114,7 @@ def _known_projects() -> Iterator[str]:
 
 def _steer(fields: Fields, spelling: Spelling) -> Answer:
     """Answer with the settings of a project that has its own variables for the list, each as `kind name value`."""
-    from offloadarch.commands.steer import steer
+    from offloadarch.commands.env.command import steer
 
     request = read_request(fields, compilers.from_cmake(fields))
     steering = steer(request, fields["tool"], [vendor for vendor in VENDORS if vendor == fields["vendor"]])

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from offloadarch.bridge.fields import Fields
-from offloadarch.catalog.model import VendorName
+from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.vendor import VENDORS
 from offloadarch.selection.request import Command
 from offloadarch.support.errors import failure
-from offloadarch.targets.vendors import VENDORS
 
 
 def from_cmake(fields: Fields) -> Iterator[Command]:

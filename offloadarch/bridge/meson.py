@@ -15,9 +15,9 @@ from offloadarch.bridge.fields import Fields
 from offloadarch.bridge.meson_project import Project
 from offloadarch.bridge.request import read_request
 from offloadarch.bridge.work_folder import WorkFolder
+from offloadarch.builds.emit import headers, meson
+from offloadarch.builds.emit.values import Values
 from offloadarch.commands.resolve.command import resolve
-from offloadarch.emit import headers, meson
-from offloadarch.emit.values import Values
 from offloadarch.selection.request import Request
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support.errors import as_error

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from functools import cached_property
 
-from offloadarch.catalog.model import VendorName
+from offloadarch.core.catalog.model import VendorName
 from offloadarch.support.errors import OffloadArchError
 from offloadarch.support.files import read_text
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from offloadarch.bridge.work_folder import WorkFolder
-from offloadarch.commands.verify import VerifyRequest, verify
+from offloadarch.commands.verify.command import VerifyRequest, verify
 from offloadarch.support.errors import as_error
 from offloadarch.support.notes import texts
 from offloadarch.support.wording import escaped

@@ -5,7 +5,8 @@ import os
 import re
 import sys
 
-from offloadarch.cli import output, quick
+from offloadarch.cli import quick
+from offloadarch.commands import output
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, as_error
 

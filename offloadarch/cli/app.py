@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from offloadarch.cli import output
 from offloadarch.cli.arguments import audit, compare, detect, doctor, emit, inspect, path, resolve, show, slim, steer
 from offloadarch.cli.arguments.shared import PlainCommand, TakesCommand, TakesRequest
+from offloadarch.commands import output
 from offloadarch.support import installation
 from offloadarch.support.errors import failure
 

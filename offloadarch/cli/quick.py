@@ -36,7 +36,7 @@ def command(arguments: Sequence[str]) -> _Action | None:
 
 
 def _detect(arguments: Sequence[str]) -> _Action:
-    from offloadarch.cli import detect
+    from offloadarch.commands.detect import text as detect
 
     words, options = _read(arguments, {"format": get_args(detect.Format), "physical": bool, "sysroot": str})
     if words:
@@ -45,7 +45,7 @@ def _detect(arguments: Sequence[str]) -> _Action:
 
 
 def _resolve(arguments: Sequence[str]) -> _Action:
-    from offloadarch.cli import resolve
+    from offloadarch.commands.resolve import text as resolve
 
     own_options: dict[str, _Kind] = {"for": str, "explain": bool, "compress": bool, "format": get_args(resolve.Format)}
     words, options = _read(arguments, {**_REQUEST_OPTIONS, **own_options})
@@ -54,7 +54,8 @@ def _resolve(arguments: Sequence[str]) -> _Action:
 
 
 def _run(arguments: Sequence[str]) -> _Action:
-    from offloadarch.cli import resolve, steer
+    from offloadarch.commands.env import text as steer
+    from offloadarch.commands.resolve import text as resolve
 
     if "--" not in arguments:
         raise _LeaveToTyper
@@ -67,8 +68,9 @@ def _run(arguments: Sequence[str]) -> _Action:
 
 
 def _inspect(arguments: Sequence[str]) -> _Action:
-    from offloadarch.cli import inspect, resolve
-    from offloadarch.commands.inspect import InspectRequest
+    from offloadarch.commands.inspect import text as inspect
+    from offloadarch.commands.inspect.command import InspectRequest
+    from offloadarch.commands.resolve import text as resolve
 
     paths, options = _read(arguments, {"expect": list, "runs_on": list, "format": ("lines", "json", "table")})
     if not paths:
@@ -78,8 +80,9 @@ def _inspect(arguments: Sequence[str]) -> _Action:
 
 
 def _doctor(arguments: Sequence[str]) -> _Action:
-    from offloadarch.cli import doctor, resolve
+    from offloadarch.commands.doctor import text as doctor
     from offloadarch.commands.doctor.request import DoctorRequest
+    from offloadarch.commands.resolve import text as resolve
 
     kinds: dict[str, _Kind] = {"runs_on": list, "since": list, "ignore": list, "driver": str, "rocm": str}
     kinds |= {"strict": bool, "all": bool, "format": ("text", "json", "table", "markdown")}

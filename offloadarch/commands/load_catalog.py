@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from offloadarch import catalog
+from offloadarch.core import catalog
 
 
 class _Overlay(NamedTuple):
@@ -43,7 +43,7 @@ def _current_overlay() -> _Overlay:
 
 
 def _check(path: str) -> None:
-    from offloadarch.catalog import overlay, validation
+    from offloadarch.core.catalog import overlay, validation
     from offloadarch.selection import vocabulary
 
     problems = validation.problems() or vocabulary.hidden_words()

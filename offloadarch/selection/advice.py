@@ -7,12 +7,11 @@ and the GTX 780M is sm_30.
 import re
 from collections.abc import Iterable
 
-from offloadarch import catalog
-from offloadarch.catalog import products
-from offloadarch.catalog.model import gfx_name, kfd_version
+from offloadarch.core import catalog, groups
+from offloadarch.core.catalog import products
+from offloadarch.core.catalog.model import gfx_name, kfd_version
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.wording import listed, quoted, suggestion
-from offloadarch.targets import groups
 
 _FOR_A_NEW_PRODUCT = "Name its processor, use native, or add it with OFFLOADARCH_CATALOG."
 _MAX_CHOICES = 8

@@ -2,10 +2,10 @@
 
 from itertools import groupby
 
+from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import clash
 from offloadarch.selection.picks import Picks
 from offloadarch.support.errors import OffloadArchError
-from offloadarch.targets.target_id import TargetId
-from offloadarch.targets.vendors import clash
 
 
 def losers(picks: Picks) -> dict[TargetId, list[TargetId]]:

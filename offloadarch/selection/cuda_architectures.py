@@ -1,11 +1,11 @@
 """Lets a user's CMAKE_CUDA_ARCHITECTURES replace the NVIDIA part of a project's default selection."""
 
+from offloadarch.core.target_id import of_vendor
 from offloadarch.selection.expansion import Expansion, Fallback
 from offloadarch.selection.items import parse
 from offloadarch.selection.picks import Picks
 from offloadarch.selection.ports import World
-from offloadarch.targets.target_id import of_vendor
-from offloadarch.targets.vendors import nvidia
+from offloadarch.vendors.nvidia import rules as nvidia
 
 # CMake's word for passing no architecture to the compiler.
 OFF = "OFF"

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from offloadarch import catalog
-from offloadarch.machines.model import Gpus
+from offloadarch.core import catalog, groups
+from offloadarch.core.machines.model import Gpus
+from offloadarch.core.target_id import TargetId, bare, facts, fault, with_features, without_features
+from offloadarch.core.vendor import VENDORS, rules
 from offloadarch.selection.advice import not_an_item
 from offloadarch.selection.items import NVCC_WORDS, Item, parse
 from offloadarch.selection.picks import Claim, Picks, Removals
@@ -12,9 +14,6 @@ from offloadarch.selection.ports import Built, World, refusals
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import clauses, quoted
-from offloadarch.targets import groups
-from offloadarch.targets.target_id import TargetId, bare, facts, fault, with_features, without_features
-from offloadarch.targets.vendors import VENDORS, rules
 
 
 class Fallback(NamedTuple):

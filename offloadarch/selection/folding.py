@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 
-from offloadarch import catalog
+from offloadarch.core import catalog, loading
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId, facts
 from offloadarch.selection.picks import Claim, Picks
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
-from offloadarch.targets import loading
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import TargetId, facts
 
 
 def shadows(generic: TargetId, target: TargetId) -> bool:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
+from offloadarch.core import loading
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import rules
 from offloadarch.selection.expansion import Expansion
 from offloadarch.selection.ports import World
 from offloadarch.support.errors import AnswerIsNo, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
-from offloadarch.targets import loading
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import TargetId
-from offloadarch.targets.vendors import rules
 
 
 def gpus_in(selection: str, world: World) -> tuple[list[TargetId], list[Note]]:

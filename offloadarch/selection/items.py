@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from offloadarch.catalog import products
+from offloadarch.core import groups
+from offloadarch.core.catalog import products
+from offloadarch.core.target_id import TargetId, read_features, read_target
+from offloadarch.core.vendor import VENDORS
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
-from offloadarch.targets import groups
-from offloadarch.targets.target_id import TargetId, read_features, read_target
-from offloadarch.targets.vendors import VENDORS, nvidia
+from offloadarch.vendors.nvidia import rules as nvidia
 
 if TYPE_CHECKING:
     from offloadarch.selection.product_names import Meaning
@@ -251,7 +252,7 @@ def _members(word: str) -> tuple[TargetId, ...]:
     """Return the targets of a release, such as rocm7.2, or of one of PyTorch's names, such as ampere+ptx."""
     if not word.startswith(("rocm", "cuda")) and "+" not in word:
         return ()
-    from offloadarch.catalog import releases
+    from offloadarch.core.catalog import releases
 
     release = re.fullmatch(r"(rocm|cuda)[-_]?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})", word)
     if release:

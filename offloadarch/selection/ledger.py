@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from offloadarch.core.target_id import TargetId
 from offloadarch.selection.picks import Claim
 from offloadarch.support.errors import OffloadArchError
 from offloadarch.support.notes import Code, Note
 from offloadarch.support.wording import listed
-from offloadarch.targets.target_id import TargetId
 
 _TAKE_OUT = "Take it out of the selection (no-NAME)"
 

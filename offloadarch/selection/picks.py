@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from offloadarch.core.target_id import TargetId, bare
 from offloadarch.support.wording import listed
-from offloadarch.targets.target_id import TargetId, bare
 
 
 class Claim(NamedTuple):

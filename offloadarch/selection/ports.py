@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from offloadarch.catalog.model import VendorName
-from offloadarch.machines.model import Gpus
+from offloadarch.compilers.refusal import Refusal
+from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.machines.model import Gpus
+from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note
-from offloadarch.targets.target_id import TargetId
-from offloadarch.toolchain.refusal import Refusal
 
 
 class Built(NamedTuple):

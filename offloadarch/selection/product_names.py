@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from offloadarch.catalog import products
+from offloadarch.core.catalog import products
+from offloadarch.core.target_id import TargetId, read_features, read_target
 from offloadarch.selection import advice
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed, quoted
-from offloadarch.targets.target_id import TargetId, read_features, read_target
 
 # The words that show that a product's name is meant, even if the catalog lacks the product.
 FIRST_WORDS = (*products.BRANDS, "ryzen", "vega", "titan")
@@ -40,7 +40,7 @@ def read(words: Sequence[str], unknown: Collection[str]) -> Meaning | None:
 
 
 def lspci_lines(selection: str) -> Iterator[re.Match[str]]:
-    from offloadarch.machines.reports import lspci
+    from offloadarch.core.machines.reports import lspci
 
     for line in re.finditer(lspci.LINE, selection):
         if "[" in line[0] or "Corporation" in line[0]:
@@ -48,7 +48,7 @@ def lspci_lines(selection: str) -> Iterator[re.Match[str]]:
 
 
 def read_lspci_line(line: re.Match[str]) -> Meaning:
-    from offloadarch.machines.reports import lspci
+    from offloadarch.core.machines.reports import lspci
 
     typed = line[0].strip()
     processors = lspci.processors(line["chip"], line["names"], line["pci_id"])

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from offloadarch import catalog
-from offloadarch.catalog.model import dotted
+from offloadarch.core import catalog, loading
+from offloadarch.core.catalog.model import dotted
+from offloadarch.core.target_id import TargetId, facts
 from offloadarch.selection.folding import shadows
 from offloadarch.support.notes import Note
-from offloadarch.targets import loading
-from offloadarch.targets.target_id import TargetId, facts
 
 
 def remarks_on(targets: Sequence[TargetId]) -> Iterator[Note]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from offloadarch.catalog.model import VendorName
+from offloadarch.core.catalog.model import VendorName
 
 
 class Command(NamedTuple):

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from offloadarch import catalog
+from offloadarch.core import catalog
+from offloadarch.core.target_id import TargetId, facts, of_vendor
 from offloadarch.support.notes import Note, texts
-from offloadarch.targets.target_id import TargetId, facts, of_vendor
-from offloadarch.targets.vendors import amd, nvidia
+from offloadarch.vendors.amd import rules as amd
+from offloadarch.vendors.nvidia import rules as nvidia
 
 Origins = Mapping[TargetId, tuple[str, ...]]
 _NO_ORIGINS: Origins = {}

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 
-from offloadarch import catalog
-from offloadarch.catalog.model import FEATURES
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import FEATURES
+from offloadarch.core.target_id import TargetId, facts, members
+from offloadarch.core.vendor import clash, rules
 from offloadarch.selection import conflicts, cuda_architectures, folding, supported
 from offloadarch.selection.expansion import Expansion, expand_fallback
 from offloadarch.selection.gpus import check_coverage
@@ -17,8 +19,6 @@ from offloadarch.selection.resolution import Resolution
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import clauses, listed, quoted, suggestion
-from offloadarch.targets.target_id import TargetId, facts, members
-from offloadarch.targets.vendors import clash, rules
 
 
 def resolve(request: Request, world: World) -> Resolution:

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from offloadarch import catalog
+from offloadarch.core import catalog
+from offloadarch.core.target_id import TargetId, bare, facts, members, with_features
+from offloadarch.core.vendor import rules
 from offloadarch.selection.expansion import Expansion
 from offloadarch.selection.items import plain_ids
 from offloadarch.selection.picks import Removals
 from offloadarch.support.errors import failure
 from offloadarch.support.wording import listed, quoted
-from offloadarch.targets.target_id import TargetId, bare, facts, members, with_features
-from offloadarch.targets.vendors import rules
 
 
 class Supported:

@@ -1,8 +1,8 @@
 """Checks that every word of the selection language has one meaning, also with the user's overlay."""
 
-from offloadarch.catalog import products
-from offloadarch.targets import groups
-from offloadarch.targets.target_id import read_target
+from offloadarch.core import groups
+from offloadarch.core.catalog import products
+from offloadarch.core.target_id import read_target
 
 _RESERVED = frozenset({"native", "generic", "none"})
 

@@ -7,14 +7,14 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
+from offloadarch.compilers.assembly import assembler_input
+from offloadarch.compilers.assembly.assembler_input import Instruction, Operand, Unreadable
 from offloadarch.sources import macro_expansion
 from offloadarch.sources.guard import Branch, Definition, Point
 from offloadarch.sources.macro_expansion import Expander, Unexpandable, in_parentheses, split
 from offloadarch.sources.macro_index import MacroIndex
 from offloadarch.sources.source_file import Source
 from offloadarch.sources.target_sets import Target
-from offloadarch.toolchain import assembler_input
-from offloadarch.toolchain.assembler_input import Instruction, Operand, Unreadable
 
 KEYWORDS = ("asm", "__asm", "__asm__")
 _QUALIFIERS = ("volatile", "__volatile", "__volatile__", "inline", "__inline__", "goto")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from offloadarch import catalog
-from offloadarch.catalog.model import Processor
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import Processor
 from offloadarch.sources import target_sets
 from offloadarch.sources.target_sets import ONLY_NEW_CLANG, Target, TargetSet
 from offloadarch.sources.values import Result, Unknown, Value

@@ -5,8 +5,8 @@ from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from typing import NewType
 
-from offloadarch import catalog
-from offloadarch.catalog.model import Processor
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import Processor
 
 # The name of an AMD processor or generic, such as "gfx942" or "gfx11-generic".
 Target = NewType("Target", str)

@@ -8,9 +8,8 @@ import sys
 import pytest
 
 from helpers import SRAM_ECC, cli, gpu, run, tool, topology
-from offloadarch import catalog
-from offloadarch.cli import show
-from offloadarch.targets import groups
+from offloadarch.commands.show import text as show
+from offloadarch.core import catalog, groups
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,12 @@ from typer.main import get_command
 
 from helpers import run
 from offloadarch import OffloadArchError
-from offloadarch.cli import app, detect, doctor, inspect, quick, resolve, steer
+from offloadarch.cli import app, quick
+from offloadarch.commands.detect import text as detect
+from offloadarch.commands.doctor import text as doctor
+from offloadarch.commands.env import text as steer
+from offloadarch.commands.inspect import text as inspect
+from offloadarch.commands.resolve import text as resolve
 
 TYPER = get_command(app.app)
 QUICK = ["resolve", "detect", "inspect", "run", "doctor"]

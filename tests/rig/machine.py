@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from helpers import SRAM_ECC, write
-from offloadarch.catalog.model import version_of
+from offloadarch.core.catalog.model import version_of
 
 TOPOLOGY = "sys/devices/virtual/kfd/kfd/topology"
 _NO_PCI_ID = 0xFFF0

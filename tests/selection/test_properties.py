@@ -2,10 +2,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import offloadarch
-from offloadarch import OffloadArchError, catalog
-from offloadarch.targets import groups, loading
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import facts
+from offloadarch import OffloadArchError
+from offloadarch.core import catalog, groups, loading
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import facts
 
 _FEATURED = [
     f"{p.name}:{feature}{sign}" for p in catalog.processors().values() for feature in p.selectable for sign in "+-"

@@ -3,13 +3,13 @@
 import pytest
 
 from offloadarch import OffloadArchError, TargetId
-from offloadarch.machines.model import Gpus
+from offloadarch.compilers.refusal import Refusal
+from offloadarch.core.machines.model import Gpus
+from offloadarch.core.target_id import read_target
 from offloadarch.selection.ports import Built
 from offloadarch.selection.request import Request
 from offloadarch.selection.resolver import resolve
 from offloadarch.support.notes import Note
-from offloadarch.targets.target_id import read_target
-from offloadarch.toolchain.refusal import Refusal
 
 FILES = {
     "list": "rdna4 no-gfx1200",

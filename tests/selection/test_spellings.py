@@ -7,7 +7,7 @@ import pytest
 
 import offloadarch
 from helpers import cli, compile_hip, error, ids, kernel, run, tool, write
-from offloadarch.catalog import products
+from offloadarch.core.catalog import products
 
 LSPCI = "03:00.0 VGA compatible controller: Advanced Micro Devices, Inc. [AMD/ATI] "
 

@@ -61,7 +61,7 @@ def test_two_unknown_macros_are_two_things():
 def test_an_overlay_that_is_set_between_two_audits_is_seen(work, monkeypatch):
     text = guard(any_of("1200", "1201", "12-generic")) + guard(any_of("1202"))
     assert [finding.rule for finding in findings(text)] == ["no-such-macro"]
-    like = offloadarch.catalog.processor("gfx1201")
+    like = offloadarch.core.catalog.processor("gfx1201")
     entry = {"name": "gfx1202", "kind": "dgpu", "llvm": [23], "architectures": ["rdna4"], "wave": 32}
     entry["capabilities"] = sorted(like.capabilities - {"wmma", "wave32"})
     (work / "overlay.json").write_text(json.dumps(entry))

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from offloadarch.cli import audit, resolve
 from offloadarch.cli.arguments.shared import (
     Words,
     complete_name,
     selection_option,
 )
+from offloadarch.commands.audit import text as audit
 from offloadarch.commands.audit.request import AuditRequest
+from offloadarch.commands.resolve import text as resolve
 
 
 def audit_command(

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from offloadarch.cli import resolve
 from offloadarch.cli.arguments.shared import Words, selection_option
+from offloadarch.commands.resolve import text as resolve
 
 
 def compare_command(
@@ -28,7 +28,7 @@ def compare_command(
 
     Example: offloadarch compare -p build
     """
-    from offloadarch.cli import compare
+    from offloadarch.commands.compare import text as compare
     from offloadarch.commands.compare.model import CompareRequest
 
     compare.run(CompareRequest(tuple(paths or ()), build_dir, resolve.given(targets), tuple(ignore or ()), jobs), form)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from offloadarch.cli import detect
+from offloadarch.commands.detect import text as detect
 
 
 def detect_command(

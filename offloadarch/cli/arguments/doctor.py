@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from offloadarch.cli import resolve
 from offloadarch.cli.arguments.shared import Words, selection_option
 from offloadarch.commands.doctor.request import DoctorRequest
+from offloadarch.commands.resolve import text as resolve
 
 Format = Literal["text", "json", "table", "markdown"]
 
@@ -46,7 +46,7 @@ def doctor_command(
 
     Example: offloadarch doctor build --runs-on mi300x
     """
-    from offloadarch.cli import doctor
+    from offloadarch.commands.doctor import text as doctor
 
     request = DoctorRequest(
         paths=tuple(paths or ()),

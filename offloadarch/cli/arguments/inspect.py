@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from offloadarch.cli import resolve
 from offloadarch.cli.arguments.shared import (
     Words,
     selection_option,
 )
+from offloadarch.commands.resolve import text as resolve
 
 
 def inspect_command(
@@ -24,7 +24,7 @@ def inspect_command(
 
     Example: offloadarch inspect build --runs-on mi300x
     """
-    from offloadarch.cli import inspect
-    from offloadarch.commands.inspect import InspectRequest
+    from offloadarch.commands.inspect import text as inspect
+    from offloadarch.commands.inspect.command import InspectRequest
 
     inspect.run(InspectRequest(tuple(files), resolve.given(expect), resolve.given(runs_on)), form)

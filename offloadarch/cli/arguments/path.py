@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument
 
-from offloadarch import catalog
-from offloadarch.cli import output
+from offloadarch.commands import output
+from offloadarch.core import catalog
 from offloadarch.support import installation
 
 _PLACES = {"cmake": "cmake", "hook": "cmake/hook.cmake", "meson": ""}

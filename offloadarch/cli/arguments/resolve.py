@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from offloadarch.cli import resolve
 from offloadarch.cli.arguments.shared import CompressOption, ToolOption, request
+from offloadarch.commands.resolve import text as resolve
 
 
 def resolve_command(

@@ -7,13 +7,12 @@ from typer import Argument, Context, Option, Typer
 from typer.core import TyperCommand
 from typer.main import get_command
 
-from offloadarch import catalog
-from offloadarch.catalog import products
-from offloadarch.catalog.model import FEATURES
-from offloadarch.catalog.tools import tools
-from offloadarch.cli import resolve
+from offloadarch.commands.resolve import text as resolve
+from offloadarch.core import catalog, groups
+from offloadarch.core.catalog import products
+from offloadarch.core.catalog.model import FEATURES
+from offloadarch.core.catalog.tools import tools
 from offloadarch.selection.request import Request
-from offloadarch.targets import groups
 
 
 def complete_name(incomplete: str) -> list[str]:

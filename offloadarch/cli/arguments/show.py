@@ -19,6 +19,6 @@ def show_command(
 
     Example: offloadarch show 'RX 7900 XTX'
     """
-    from offloadarch.cli import show
+    from offloadarch.commands.show import text as show
 
     show.run(name)

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from offloadarch.cli import resolve
 from offloadarch.cli.arguments.shared import Words, selection_option
+from offloadarch.commands.resolve import text as resolve
 
 
 def slim_command(
@@ -24,7 +24,7 @@ def slim_command(
 
     Example: offloadarch slim build --runs-on mi300x --dry-run
     """
-    from offloadarch.cli import slim
+    from offloadarch.commands.slim import text as slim
     from offloadarch.commands.slim.request import SlimRequest
 
     selection = resolve.given(runs_on)

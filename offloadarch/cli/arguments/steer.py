@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from offloadarch.cli import steer
+from offloadarch.builds.steering.shells import Shell
 from offloadarch.cli.arguments.shared import ToolOption, request
-from offloadarch.steering.shells import Shell
+from offloadarch.commands.env import text as steer
 
 _Format = Annotated[
     Shell | None,

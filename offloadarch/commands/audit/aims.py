@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from offloadarch import catalog
 from offloadarch.commands.resolve.command import resolve
+from offloadarch.core import catalog
+from offloadarch.core.target_id import facts
 from offloadarch.selection.request import Request
 from offloadarch.sources import target_sets
 from offloadarch.sources.target_sets import NO_TARGETS, Target, TargetSet
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
-from offloadarch.targets.target_id import facts
 
 _EXAMPLE = "Give one new AMD processor and one older one, as in --targets gfx950 --like gfx942."
 

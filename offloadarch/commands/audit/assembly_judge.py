@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from offloadarch.compilers.assembly import assembler_facts
+from offloadarch.compilers.assembly.assembler import Assembler
+from offloadarch.compilers.assembly.assembler_input import Instruction
+from offloadarch.compilers.commands.compile_commands import Compilation
 from offloadarch.sources.inline_assembly import Statement
 from offloadarch.sources.target_sets import Target
 from offloadarch.support.errors import OffloadArchError, failure
-from offloadarch.toolchain import assembler_facts
-from offloadarch.toolchain.assembler import Assembler
-from offloadarch.toolchain.assembler_input import Instruction
-from offloadarch.toolchain.compile_commands import Compilation
 
 NO_COMPILER = "no compiler was named"
 

@@ -17,6 +17,7 @@ from offloadarch.commands.audit.fixes.planner import Planner
 from offloadarch.commands.audit.fixes.trial_build import Build, TrialBuild
 from offloadarch.commands.audit.request import AuditRequest
 from offloadarch.commands.audit.rules import bad_asm, like_missed, target_lists, unhandled_target, unnamed_targets
+from offloadarch.compilers.commands import compile_commands
 from offloadarch.sources import file_search
 from offloadarch.sources.builds import Builds
 from offloadarch.sources.inline_assembly import AssemblyFinder
@@ -27,7 +28,6 @@ from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
 from offloadarch.support.wording import clauses, counted, in_brief, listed
-from offloadarch.toolchain import compile_commands
 
 
 class _Survey(NamedTuple):

@@ -9,22 +9,22 @@ from itertools import groupby
 
 import platformdirs
 
-from offloadarch.catalog.model import VendorName
 from offloadarch.commands.compare import pairs
 from offloadarch.commands.compare.compiling import Batch, Task, builds_of
 from offloadarch.commands.compare.instructions import InstructionCounter
 from offloadarch.commands.compare.model import CompareRequest, Pair, Question
 from offloadarch.commands.compare.result_cache import ResultCache
+from offloadarch.compilers.commands import gpu_sources
+from offloadarch.compilers.commands.gpu_sources import GpuSource
+from offloadarch.compilers.compiler import Compiler
+from offloadarch.compilers.refusal import Refusal
+from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.target_id import TargetId, of_vendor
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.process import core_count, tidy_on_signals
 from offloadarch.support.progress import Progress
 from offloadarch.support.wording import counted
-from offloadarch.targets.target_id import TargetId, of_vendor
-from offloadarch.toolchain import gpu_sources
-from offloadarch.toolchain.compiler import Compiler
-from offloadarch.toolchain.gpu_sources import GpuSource
-from offloadarch.toolchain.refusal import Refusal
 
 # Sources are compiled in batches, so that the temporary files stay few and an interrupted run keeps most of its work.
 _BUILDS_IN_A_BATCH_FOR_EACH_CORE = 8

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from offloadarch.binaries import embedded, walk
-from offloadarch.binaries.hosts import bitcode
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.model import BuiltFile, Bundle, Image
 from offloadarch.commands.compare import pairs
 from offloadarch.commands.compare.instructions import InstructionCounter
 from offloadarch.commands.compare.model import Pair, Question
 from offloadarch.commands.compare.sides import Code, Side, compare_sides
-from offloadarch.commands.units.bundles import unread_in
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats import embedded, walk
+from offloadarch.formats.hosts import bitcode
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.model import BuiltFile, Bundle, Image
+from offloadarch.judge.bundles import unread_in
 from offloadarch.support.errors import failure
 from offloadarch.support.progress import Progress
-from offloadarch.targets.target_id import TargetId
 
 # The images that a runtime chooses among, by target, each with the name of its file.
 Unit = dict[TargetId, list[tuple[str, Image]]]

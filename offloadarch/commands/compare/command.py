@@ -13,14 +13,14 @@ from offloadarch.commands.compare.naming import Namer
 from offloadarch.commands.compare.shortest import shortest_list
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.resolve.command import resolve
+from offloadarch.core import loading
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId, members
 from offloadarch.selection.request import Request
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
 from offloadarch.support.wording import listed
-from offloadarch.targets import loading
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import TargetId, members
 
 
 class _Subject(NamedTuple):

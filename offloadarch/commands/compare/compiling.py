@@ -11,11 +11,11 @@ from offloadarch.commands.compare.instructions import InstructionCounter
 from offloadarch.commands.compare.model import KernelVerdict, Pair
 from offloadarch.commands.compare.result_cache import inputs_in_rule
 from offloadarch.commands.compare.sides import Code, Side
+from offloadarch.compilers.commands.gpu_sources import GpuSource
+from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import failure
 from offloadarch.support.process import Outcome, RanAway, run_many
 from offloadarch.support.progress import Progress
-from offloadarch.targets.target_id import TargetId
-from offloadarch.toolchain.gpu_sources import GpuSource
 
 _SECONDS_FOR_A_SOURCE = 3600
 

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
-from offloadarch.binaries.device.kernels import Kernel, Piece
-from offloadarch.catalog.model import VendorName
+from offloadarch.commands.compare import binary_tools
+from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.target_id import TargetId, facts
+from offloadarch.formats.device.kernels import Kernel, Piece
 from offloadarch.support.notes import Note
-from offloadarch.targets.target_id import TargetId, facts
-from offloadarch.toolchain import binary_tools
 
 KINDS = ("matrix", "dot", "FP8")
 # For each kind, a pattern that finds it in a mnemonic. NVIDIA's HFMA2.MMA is a plain multiply-add, despite its name.

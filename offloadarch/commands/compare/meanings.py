@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from offloadarch.binaries.device.kernels import OUTSIDE_KERNELS
+from offloadarch.formats.device.kernels import OUTSIDE_KERNELS
 
 _NAME = r'(?:"[^"]*"|[\w.$-]+)'
 _IR_DEFINITION = re.compile(rf"({'[@%]' + _NAME}) = |(?:define|declare) [^@]*(@{_NAME})\(|attributes (#\d+) = ")

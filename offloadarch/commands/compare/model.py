@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note, texts
-from offloadarch.targets.target_id import TargetId
 
 Verdict = Literal["same", "close", "differs", "unsafe"]
 # From the best to the worst.

@@ -13,14 +13,14 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from offloadarch.compilers.commands import gpu_sources
+from offloadarch.compilers.commands.gpu_sources import GpuSource
 from offloadarch.sources import source_file
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.files import write_text
 from offloadarch.support.notes import Note
 from offloadarch.support.process import RanAway, core_count, run_many
 from offloadarch.support.wording import listed
-from offloadarch.toolchain import gpu_sources
-from offloadarch.toolchain.gpu_sources import GpuSource
 
 _MACROS = ("__amdgcn_processor__", "__amdgcn_target_id__")
 _READ = re.compile(rb"__amdgcn_(?:processor|target_id)__\b")

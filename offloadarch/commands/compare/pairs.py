@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from offloadarch import catalog
 from offloadarch.commands.compare.model import Question
-from offloadarch.targets import loading
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import TargetId, facts, members
-from offloadarch.targets.vendors import rules
+from offloadarch.core import catalog, loading
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId, facts, members
+from offloadarch.core.vendor import rules
 
 
 def is_machine_code(target: TargetId) -> bool:

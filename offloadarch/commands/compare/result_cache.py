@@ -8,10 +8,10 @@ import re
 from collections.abc import Collection, Sequence
 
 from offloadarch.commands.compare.model import KernelVerdict, Pair
+from offloadarch.core.target_id import TargetId
 from offloadarch.support import installation
 from offloadarch.support.errors import OffloadArchError
 from offloadarch.support.files import write_text
-from offloadarch.targets.target_id import TargetId
 
 # The variables with which a compiler's wrapper or its search for headers can be steered.
 _VARIABLES = ("HIP", "ROCM_", "DEVICE_LIB_PATH", "CCC_OVERRIDE", "NVCC_", "CUDA_", "CPATH", "CPLUS_INCLUDE_PATH")

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from offloadarch.commands.compare.model import Pair, Question
 from offloadarch.commands.compare.pairs import can_replace, questions_among
+from offloadarch.core import loading
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId, members, with_features
 from offloadarch.selection.folding import shadows
-from offloadarch.targets import loading
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import TargetId, members, with_features
 
 # Compares a further pair.
 Ask = Callable[[Question], Sequence[Pair]]

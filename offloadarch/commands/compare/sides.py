@@ -4,16 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from offloadarch.binaries.device import amd_kernels, nvidia_kernels
-from offloadarch.binaries.device.kernels import OUTSIDE_KERNELS, Kernel, digest_of
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.catalog import occupancy
 from offloadarch.commands.compare import verdicts
 from offloadarch.commands.compare.instructions import KINDS, InstructionCounter
 from offloadarch.commands.compare.model import KernelVerdict
 from offloadarch.commands.compare.verdicts import Evidence
+from offloadarch.core.catalog import occupancy
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, Kernel, digest_of
+from offloadarch.formats.io.limits import Unreadable
 from offloadarch.support.errors import failure
-from offloadarch.targets.target_id import TargetId
+from offloadarch.vendors.amd.kernels import amd_kernels
+from offloadarch.vendors.nvidia.kernels import nvidia_kernels
 
 _READERS = {"amd": amd_kernels.read, "nvidia": nvidia_kernels.read}
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from offloadarch.binaries.device.kernels import Kernel, Launch
-from offloadarch.catalog.occupancy import Limits
 from offloadarch.commands.compare.model import KernelVerdict
+from offloadarch.core.catalog.occupancy import Limits
+from offloadarch.formats.device.kernels import Kernel, Launch
 
 # Code is padded to this, and a fixed prologue can be nearly as long. In a tiny kernel, that much growth means nothing.
 _NEGLIGIBLE_BYTES = 128

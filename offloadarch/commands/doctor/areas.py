@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import translate
 from typing import NamedTuple
 
-from offloadarch.binaries import walk
-from offloadarch.binaries.containers import container_image, folder
-from offloadarch.binaries.io.limits import OverLimit, Unreadable
-from offloadarch.binaries.io.region import open_file
-from offloadarch.binaries.model import Location
 from offloadarch.commands.doctor import packages, scanning, volumes
 from offloadarch.commands.doctor.scanning import NOTHING, Scan
 from offloadarch.commands.doctor.volumes import Volume
-from offloadarch.commands.units.paths import damaged, over_limit
+from offloadarch.formats import walk
+from offloadarch.formats.containers import container_image, folder
+from offloadarch.formats.io.limits import OverLimit, Unreadable
+from offloadarch.formats.io.region import open_file
+from offloadarch.formats.model import Location
+from offloadarch.judge.paths import damaged, over_limit
 from offloadarch.support.errors import failure
 from offloadarch.support.progress import Progress
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.catalog.model import Version
 from offloadarch.commands.doctor import company, fixes
 from offloadarch.commands.doctor.libraries import Library
 from offloadarch.commands.doctor.machine import Gpu, Machine, in_container, trouble
 from offloadarch.commands.doctor.survey import Installation
 from offloadarch.commands.doctor.verdicts import Ruling, Verdict
+from offloadarch.core.catalog.model import Version
 from offloadarch.support.notes import Note
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from offloadarch.commands.doctor.assessment import Assessment
-from offloadarch.targets.target_id import TargetId
+from offloadarch.core.target_id import TargetId
 
 
 class Change(NamedTuple):

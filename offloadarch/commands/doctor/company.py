@@ -9,15 +9,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.binaries.model import Location
-from offloadarch.catalog.model import Version
 from offloadarch.commands.doctor import verdicts
 from offloadarch.commands.doctor.libraries import Library, Package
 from offloadarch.commands.doctor.machine import Machine
 from offloadarch.commands.doctor.verdicts import Ruling
+from offloadarch.core.catalog.model import Version
+from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.vendor import VENDORS
+from offloadarch.formats.model import Location
 from offloadarch.support.wording import listed
-from offloadarch.targets.target_id import TargetId, facts
-from offloadarch.targets.vendors import VENDORS
 
 _VENDORS_OWN_PACKAGE = re.compile(r"(?:nvidia|cuda|rocm|_rocm|triton|pytorch.triton)(?:\b|_)")
 # A module is no optional extra if it has more than this many times the units of the library that would vouch for it.

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from offloadarch.catalog.model import dotted
 from offloadarch.commands.doctor.assessment import Assessment
 from offloadarch.commands.doctor.changes import Changes
 from offloadarch.commands.doctor.libraries import Role
 from offloadarch.commands.doctor.verdicts import WORST_FIRST, Cause, Ruling, Verdict
-from offloadarch.commands.units.inspection import Load
+from offloadarch.core.catalog.model import dotted
+from offloadarch.core.target_id import TargetId
+from offloadarch.judge.inspection import Load
 from offloadarch.support.notes import Note, texts
-from offloadarch.targets.target_id import TargetId
 
 
 class Finding(NamedTuple):

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from offloadarch import catalog
-from offloadarch.catalog.model import dotted
 from offloadarch.commands.doctor.company import Company, is_vendors_own
 from offloadarch.commands.doctor.machine import Gpu, Machine, in_same_mode
 from offloadarch.commands.doctor.verdicts import Cause, Ruling
-from offloadarch.machines import versions
-from offloadarch.machines.overrides import OVERRIDE
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import dotted
+from offloadarch.core.machines import versions
+from offloadarch.core.runtime import Runtime
+from offloadarch.core.target_id import facts, with_features
+from offloadarch.core.vendor import rules
 from offloadarch.support.wording import listed
-from offloadarch.targets.runtime import Runtime
-from offloadarch.targets.target_id import facts, with_features
-from offloadarch.targets.vendors import rules
+from offloadarch.vendors.amd.detection.overrides import OVERRIDE
 
 _MOST_NAMES = 3
 

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from offloadarch import catalog
-from offloadarch.catalog import products
-from offloadarch.catalog.model import Version
 from offloadarch.commands.doctor import this_machine
 from offloadarch.commands.doctor.machine import Gpu, Machine
 from offloadarch.commands.doctor.request import DoctorRequest
 from offloadarch.commands.resolve.world import Host
-from offloadarch.machines import model, versions
-from offloadarch.machines.model import Gpus
+from offloadarch.core import catalog
+from offloadarch.core.catalog import products
+from offloadarch.core.catalog.model import Version
+from offloadarch.core.machines import model, versions
+from offloadarch.core.machines.model import Gpus
+from offloadarch.core.runtime import Runtime
+from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.vendor import rules
 from offloadarch.selection.expansion import Expansion
 from offloadarch.selection.gpus import gpus_in
 from offloadarch.selection.items import Item, parse_in_order
@@ -19,9 +22,6 @@ from offloadarch.selection.request import Request
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
-from offloadarch.targets.runtime import Runtime
-from offloadarch.targets.target_id import TargetId, facts
-from offloadarch.targets.vendors import rules
 
 
 class Fleet(NamedTuple):

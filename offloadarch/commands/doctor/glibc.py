@@ -5,7 +5,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from offloadarch.binaries.filesystem import Disk, FileSystem, read_or_empty
+from offloadarch.formats.filesystem import Disk, FileSystem, read_or_empty
 
 USUAL_LOADERS = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}
 

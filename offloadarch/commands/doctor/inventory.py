@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from offloadarch.binaries.model import Location
-from offloadarch.catalog.model import VendorName, Version
 from offloadarch.commands.doctor import kernel_files, loose_kernels, runtimes, variants
 from offloadarch.commands.doctor.areas import Area
 from offloadarch.commands.doctor.kpack_files import Archives, KpackFiles
@@ -17,7 +15,9 @@ from offloadarch.commands.doctor.loader import Dependency
 from offloadarch.commands.doctor.scanning import Scan
 from offloadarch.commands.doctor.variants import Release
 from offloadarch.commands.doctor.volumes import Volume
-from offloadarch.commands.units.model import Unit
+from offloadarch.core.catalog.model import VendorName, Version
+from offloadarch.formats.model import Location
+from offloadarch.judge.model import Unit
 
 # Most files that a folder's programs need are not for the GPU, and Windows' own DLLs are not here to be found.
 _GPU_LIBRARY = re.compile(r"(?:lib)?(?:cu(?!rl|ps|rses)|hip|roc(?!ks)|amd|miopen|[nr]ccl|nv|torch|ggml)", re.IGNORECASE)

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from offloadarch.binaries.device import aotriton, tensile
-from offloadarch.binaries.filesystem import FileSystem
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.catalog.model import Version
 from offloadarch.commands.doctor.libraries import KernelFiles, Shortfall
+from offloadarch.core.catalog.model import Version
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.filesystem import FileSystem
+from offloadarch.formats.io.limits import Unreadable
 from offloadarch.support.wording import listed
-from offloadarch.targets.target_id import TargetId
+from offloadarch.vendors.amd.kernel_data import aotriton, tensile
 
 # auditwheel adds a hash to the name of a library that it copies into a wheel.
 _LIBRARY = re.compile(

@@ -6,12 +6,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from offloadarch import catalog
-from offloadarch.binaries.model import KpackReference
 from offloadarch.commands.doctor.libraries import Code, KernelFiles, Shortfall
 from offloadarch.commands.doctor.volumes import Volume
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import TargetId, facts
+from offloadarch.core import catalog
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId, facts
+from offloadarch.formats.model import KpackReference
 
 _PLACEHOLDER = "@GFXARCH@"
 _DISABLE, _ONLY_PATH, _FIRST_PATH = "ROCM_KPACK_DISABLE", "ROCM_KPACK_PATH", "ROCM_KPACK_PATH_PREFIX"

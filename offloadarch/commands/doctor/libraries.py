@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
-from offloadarch.binaries.model import Bundle, Location
-from offloadarch.catalog.model import VendorName, Version
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import TargetId
+from offloadarch.core.catalog.model import VendorName, Version
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.model import Bundle, Location
 
 # The code of one translation unit, of which a GPU must load one entry.
 Code = frozenset[Entry]

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from offloadarch.binaries.filesystem import FileSystem, folders_above, read_or_empty
-from offloadarch.binaries.hosts import ld_cache
-from offloadarch.binaries.hosts.linking import Linking
 from offloadarch.commands.doctor import glibc
 from offloadarch.commands.doctor.glibc import Glibc
+from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
+from offloadarch.formats.hosts import ld_cache
+from offloadarch.formats.hosts.linking import Linking
 
 _TOKEN = re.compile(r"\$(?:(ORIGIN|LIB|PLATFORM)\b|\{(ORIGIN|LIB|PLATFORM)\})")
 

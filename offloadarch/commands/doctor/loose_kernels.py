@@ -5,16 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from offloadarch.binaries.device import aotriton, tensile
-from offloadarch.catalog.model import VendorName
 from offloadarch.commands.doctor.areas import Area
 from offloadarch.commands.doctor.kernel_files import AotritonImages, TensileFiles
 from offloadarch.commands.doctor.libraries import Code, KernelFiles, Library, Package
 from offloadarch.commands.doctor.scanning import Scan
 from offloadarch.commands.doctor.volumes import Volume
-from offloadarch.commands.units import alternatives
-from offloadarch.commands.units.model import Unit
-from offloadarch.targets.runtime import Entry
+from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.runtime import Entry
+from offloadarch.judge import alternatives
+from offloadarch.judge.model import Unit
+from offloadarch.vendors.amd.kernel_data import aotriton, tensile
 
 # Returns whether a path belongs to no library yet, and takes it.
 Claim = Callable[[Volume, str], bool]

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from offloadarch.catalog.model import Processor, Version, dotted
-from offloadarch.machines import overrides
-from offloadarch.machines.model import Node
-from offloadarch.machines.overrides import OVERRIDE
+from offloadarch.core.catalog.model import Processor, Version, dotted
+from offloadarch.core.machines.model import Node
+from offloadarch.core.runtime import Runtime
+from offloadarch.core.target_id import TargetId, facts
 from offloadarch.support.notes import Note
-from offloadarch.targets.runtime import Runtime
-from offloadarch.targets.target_id import TargetId, facts
+from offloadarch.vendors.amd.detection import overrides
+from offloadarch.vendors.amd.detection.overrides import OVERRIDE
 
 
 class Gpu(NamedTuple):

@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from offloadarch.binaries.filesystem import FileSystem, folders_above, read_or_empty
-from offloadarch.binaries.model import Location
 from offloadarch.commands.doctor.libraries import Package
+from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
+from offloadarch.formats.model import Location
 
 _ARCHIVE_NAMES = (
     re.compile(r"([^-]+)-([0-9][^-]*)-.*\.whl"),

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterable, Mapping
 
 from offloadarch.commands.doctor import this_machine
-from offloadarch.machines import installed_rocm, sysfs
+from offloadarch.core.machines import sysfs
+from offloadarch.vendors.amd.detection import installed_rocm
 
 _ROCM_LIBRARY = re.compile(r"lib(?:roc|hip|MIOpen|migraphx|rccl|amdhip64).*\.so")
 # The rest of a conda installation holds its other environments and its cache.

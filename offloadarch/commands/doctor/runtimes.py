@@ -3,12 +3,12 @@
 import os
 import re
 
-from offloadarch.binaries.filesystem import FileSystem
-from offloadarch.catalog.model import Version
 from offloadarch.commands.doctor import variants
 from offloadarch.commands.doctor.areas import Area
 from offloadarch.commands.doctor.scanning import Scan
-from offloadarch.machines import installed_rocm
+from offloadarch.core.catalog.model import Version
+from offloadarch.formats.filesystem import FileSystem
+from offloadarch.vendors.amd.detection import installed_rocm
 
 # auditwheel adds a hash to the name of a library that it copies into a wheel. CUDA 11's DLL is cudart64_110.dll.
 _CUDA_RUNTIME = re.compile(r"(?:libcudart(?:-\w+)?\.so\.|cudart64_)([0-9]{2})")

@@ -9,22 +9,24 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.binaries import file_names, formats, loose_fatbins, walk
-from offloadarch.binaries.containers import container_image, static_archive
-from offloadarch.binaries.containers.file_tree import File, Folder, HardLink, Link, Member, kept_bytes
-from offloadarch.binaries.device import aotriton, ptx, tensile
-from offloadarch.binaries.filesystem import MAX_READ_BYTES
-from offloadarch.binaries.hosts import bitcode, linking
-from offloadarch.binaries.hosts.linking import Linking
-from offloadarch.binaries.io import limits, streams
-from offloadarch.binaries.io.limits import OverLimit, Unreadable
-from offloadarch.binaries.io.region import CHUNK_BYTES, Region, Source, in_memory, open_file
-from offloadarch.binaries.model import BuiltFile, Bundle, KpackReference, Location
-from offloadarch.commands.units import bundles
-from offloadarch.commands.units.contents import origin_of
-from offloadarch.commands.units.model import Unit
-from offloadarch.targets.target_id import facts
-from offloadarch.targets.vendors import nvidia
+from offloadarch.core.target_id import facts
+from offloadarch.formats import file_names, walk
+from offloadarch.formats import parsing as formats
+from offloadarch.formats.containers import container_image, static_archive
+from offloadarch.formats.containers.file_tree import File, Folder, HardLink, Link, Member, kept_bytes
+from offloadarch.formats.filesystem import MAX_READ_BYTES
+from offloadarch.formats.hosts import bitcode, linking
+from offloadarch.formats.hosts.linking import Linking
+from offloadarch.formats.io import limits, streams
+from offloadarch.formats.io.limits import OverLimit, Unreadable
+from offloadarch.formats.io.region import CHUNK_BYTES, Region, Source, in_memory, open_file
+from offloadarch.formats.model import BuiltFile, Bundle, KpackReference, Location
+from offloadarch.judge import bundles
+from offloadarch.judge.contents import origin_of
+from offloadarch.judge.model import Unit
+from offloadarch.vendors.amd.kernel_data import aotriton, tensile
+from offloadarch.vendors.nvidia import rules as nvidia
+from offloadarch.vendors.nvidia.device_code import loose_fatbins, ptx
 
 # The files of an archive that are read later: the lists of installed files, torch's release, and the loader's own.
 _READ_LATER = re.compile(
@@ -141,7 +143,7 @@ class Scanner:
             return File(region.size, Scan(damage=str(error)))
 
     def _zip_members(self, region: Region, location: Location) -> Iterator[Member[Scan]]:
-        from offloadarch.binaries.containers import zip_file  # zipfile is slow to import
+        from offloadarch.formats.containers import zip_file  # zipfile is slow to import
 
         originals: dict[tuple[str, int, int], str] = {}
         for member in zip_file.members(region):
@@ -174,7 +176,7 @@ class Scanner:
             yield member.name, self._member(member.region.as_whole_file(), location.inside(member.name))
 
     def _tar_members(self, source: Source, location: Location) -> Iterator[Member[Scan]]:
-        from offloadarch.binaries.containers import tar_file  # tarfile is slow to import
+        from offloadarch.formats.containers import tar_file  # tarfile is slow to import
 
         is_compressed = not isinstance(source, Region) or len(location.members) > 1
         for member, body in tar_file.entries(source):

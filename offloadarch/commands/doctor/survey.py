@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from offloadarch.binaries.model import Location
 from offloadarch.commands.doctor import variants
 from offloadarch.commands.doctor.areas import Area, Explorer, ImageSettings
 from offloadarch.commands.doctor.company import Company
 from offloadarch.commands.doctor.inventory import Inventory
 from offloadarch.commands.doctor.variants import Release
+from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
 from offloadarch.support.wording import counted, listed

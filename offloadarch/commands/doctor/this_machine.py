@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 
 from offloadarch.commands.doctor.machine import Gpu
-from offloadarch.machines import local, sysfs
-from offloadarch.machines.model import Device
-from offloadarch.machines.overrides import OVERRIDE
+from offloadarch.core.machines import local, sysfs
+from offloadarch.core.machines.model import Device
+from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note
-from offloadarch.targets.target_id import TargetId
+from offloadarch.vendors.amd.detection.overrides import OVERRIDE
 
 _HIDING_VARIABLES = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.model import Image
 from offloadarch.commands.doctor.libraries import Library
 from offloadarch.commands.doctor.verdicts import Ruling
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.model import Image
 
 _MOST_NAMES = 3
 _MAX_IMAGE_BYTES = 16 << 20

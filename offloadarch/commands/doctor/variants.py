@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from offloadarch.binaries.filesystem import FileSystem, folders_above, read_or_empty
-from offloadarch.binaries.model import Location
-from offloadarch.catalog.model import VendorName, Version, dotted
 from offloadarch.commands.doctor.libraries import Library
+from offloadarch.core.catalog.model import VendorName, Version, dotted
+from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
+from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import counted
 

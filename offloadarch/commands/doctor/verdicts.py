@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from offloadarch.catalog.model import SPIRV, Version, dotted
 from offloadarch.commands.doctor.libraries import Code, Library, Shortfall
 from offloadarch.commands.doctor.machine import Machine
-from offloadarch.commands.units.inspection import Load
+from offloadarch.core import loading
+from offloadarch.core.catalog.model import SPIRV, Version, dotted
+from offloadarch.core.runtime import Runtime
+from offloadarch.core.target_id import TargetId, facts, with_features
+from offloadarch.judge.inspection import Load
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
-from offloadarch.targets import loading
-from offloadarch.targets.runtime import Runtime
-from offloadarch.targets.target_id import TargetId, facts, with_features
-from offloadarch.targets.vendors import amd
+from offloadarch.vendors.amd import rules as amd
 
 Verdict = Literal["fails", "unknown", "partly", "runs"]
 WORST_FIRST: Sequence[Verdict] = ("fails", "unknown", "partly", "runs")

@@ -4,18 +4,18 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from offloadarch.binaries.containers import container_image
-from offloadarch.binaries.containers.container_image import ContainerImage, Layer
-from offloadarch.binaries.containers.file_tree import FileTree, Member
-from offloadarch.binaries.filesystem import Disk, FileSystem
-from offloadarch.binaries.io import streams
-from offloadarch.binaries.io.limits import OverLimit, Unreadable
-from offloadarch.binaries.io.region import Region, open_file
-from offloadarch.binaries.model import Location
 from offloadarch.commands.doctor.libraries import Package
 from offloadarch.commands.doctor.loader import Loader
 from offloadarch.commands.doctor.packages import Owners
 from offloadarch.commands.doctor.scanning import NOTHING, Scan, Scanner
+from offloadarch.formats.containers import container_image
+from offloadarch.formats.containers.container_image import ContainerImage, Layer
+from offloadarch.formats.containers.file_tree import FileTree, Member
+from offloadarch.formats.filesystem import Disk, FileSystem
+from offloadarch.formats.io import streams
+from offloadarch.formats.io.limits import OverLimit, Unreadable
+from offloadarch.formats.io.region import Region, open_file
+from offloadarch.formats.model import Location
 
 
 class Volume:
@@ -106,7 +106,7 @@ def _checked_members(layer: Layer, scan: Scan, stored: Region) -> Sequence[Membe
     container_image.check_digest(layer, stored)
     if scan.members is not None:
         return scan.members
-    from offloadarch.binaries.containers import tar_file  # tarfile is slow to import
+    from offloadarch.formats.containers import tar_file  # tarfile is slow to import
 
     # An empty tar file is all zeros, so the scan could not tell it. For anything else, this raises.
     compression = streams.module_for(stored.peek(0, 16))

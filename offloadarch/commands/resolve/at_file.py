@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from typing import NoReturn, TextIO
 
-from offloadarch.machines.model import Gpus
+from offloadarch.core.machines.model import Gpus
 from offloadarch.selection import items
 from offloadarch.selection.ports import Built
 from offloadarch.support.errors import OffloadArchError, failure
@@ -24,7 +24,7 @@ def read_at_file(path: str) -> str | Gpus | Built:
     if path == STANDARD_INPUT:
         return _read_text(_standard_input(sys.stdin), "standard input")
     if is_binary(path):
-        from offloadarch.commands.units.listing import list_targets
+        from offloadarch.judge.listing import list_targets
 
         found = list_targets(path)
         return Built(found.targets, found.remarks)
@@ -38,7 +38,7 @@ def _standard_input(stream: TextIO | None) -> str:
 
 
 def _read_text(text: str, source: str) -> str | Gpus:
-    from offloadarch.machines import saved
+    from offloadarch.core.machines import saved
 
     if not text.strip():
         raise failure("bad-file", source, f"{source} is empty.", "Did the command that should have written it fail?")
@@ -68,7 +68,7 @@ def _head(text: str) -> str:
 
 
 def _machine(text: str, source: str) -> Gpus | None:
-    from offloadarch.machines.reports.report import Report
+    from offloadarch.core.machines.reports.report import Report
 
     report = Report(text)
     try:
@@ -87,8 +87,8 @@ def _has_other_items(text: str, gpus: Gpus) -> bool:
 
 def _refuse(text: str, source: str, not_a_list: OffloadArchError) -> NoReturn:
     """Raise the error for a text that has no GPU in any form. It may be a list with a mistake, so that is named."""
-    from offloadarch.machines import saved
-    from offloadarch.machines.reports.report import TOOLS
+    from offloadarch.core.machines import saved
+    from offloadarch.core.machines.reports.report import TOOLS
 
     error = not_a_list.within(source)
     if saved.is_json(text):

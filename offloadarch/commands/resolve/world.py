@@ -4,22 +4,22 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from offloadarch import catalog
-from offloadarch.catalog.model import VendorName
 from offloadarch.commands.resolve.at_file import STANDARD_INPUT, read_at_file
 from offloadarch.commands.resolve.builders import Builders
-from offloadarch.machines.model import Gpus
+from offloadarch.compilers.answers import BrokenCompiler
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.machines.model import Gpus
+from offloadarch.core.target_id import TargetId
 from offloadarch.selection import resolver
 from offloadarch.selection.ports import Builder, Built
 from offloadarch.selection.request import Request
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support.notes import Note
-from offloadarch.targets.target_id import TargetId
-from offloadarch.targets.vendors import nvidia
-from offloadarch.toolchain.answers import BrokenCompiler
+from offloadarch.vendors.nvidia import rules as nvidia
 
 if TYPE_CHECKING:
-    from offloadarch.machines.model import Detection
+    from offloadarch.core.machines.model import Detection
 
 
 class Host:
@@ -56,7 +56,7 @@ class Host:
 
     def gpus(self) -> Gpus:
         if self._detection is None:
-            from offloadarch.machines import local
+            from offloadarch.core.machines import local
 
             self._detection = local.detect(None, os.environ, physical=False)
         return Gpus.of([self._detection.machine])
@@ -73,7 +73,7 @@ class Host:
         return self._files[path]
 
     def nvcc_targets(self, word: str) -> list[TargetId]:
-        from offloadarch.catalog import releases
+        from offloadarch.core.catalog import releases
 
         for compiler in self._builders.compilers:
             targets = compiler.nvcc_targets(word)
@@ -85,7 +85,7 @@ class Host:
     def _compression(self, targets: Sequence[TargetId]) -> tuple[Mapping[str, tuple[str, ...]], Sequence[Note]]:
         if not self._request.compress:
             return {}, ()
-        from offloadarch.toolchain import compression
+        from offloadarch.compilers import compression
 
         return compression.choose(targets, self._builders.compilers, self._request.rocm, self._request.cuda)
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.steering import command_line
+from offloadarch.builds.steering import command_line
+from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import OffloadArchError
 from offloadarch.support.files import read_text
-from offloadarch.targets.target_id import TargetId
 
 _BUILD_FILES = ("GNUmakefile", "Makefile", "makefile", "CMakeLists.txt", "setup.py")
 # The start of a line that gives a variable its value, in make, in Python or in CMake.

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Sequence
 
+from offloadarch.builds.steering.environment import environment
+from offloadarch.commands.env.command import RequestedChoice, SteerRequest, build_for
 from offloadarch.commands.run import launching
-from offloadarch.commands.steer import RequestedChoice, SteerRequest, build_for
-from offloadarch.steering.environment import environment
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import NoReturn
 
-from offloadarch.steering import command_line, parent
+from offloadarch.builds.steering import command_line, parent
 from offloadarch.support.errors import OffloadArchError
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted

@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from offloadarch.catalog.model import SPIRV
-from offloadarch.commands.inspect import InspectRequest, inspect
+from offloadarch.builds.steering.adaptation import lost_gpus, reached
+from offloadarch.commands.inspect.command import InspectRequest, inspect
 from offloadarch.commands.run.causes import Finished, likely_cause
-from offloadarch.steering.adaptation import lost_gpus, reached
+from offloadarch.core.catalog.model import SPIRV
+from offloadarch.core.target_id import TargetId, of_vendor
+from offloadarch.core.vendor import VENDORS
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
-from offloadarch.targets.target_id import TargetId, of_vendor
-from offloadarch.targets.vendors import VENDORS
 
 
 class _Findings(NamedTuple):

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 
-from offloadarch.binaries.model import Location
 from offloadarch.commands.slim.plan import Plan
 from offloadarch.commands.slim.tree import Item, Tree
+from offloadarch.formats.model import Location
 
 
 class Changes:

@@ -5,9 +5,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from offloadarch.binaries.device import kernel_data
-from offloadarch.binaries.model import Location
-from offloadarch.binaries.rewriting.pieces import Scratch
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.resolve.world import Host
 from offloadarch.commands.slim import in_place, output_folder, report
@@ -18,6 +15,9 @@ from offloadarch.commands.slim.planning import Planner
 from offloadarch.commands.slim.report import Slimming
 from offloadarch.commands.slim.request import SlimRequest
 from offloadarch.commands.slim.tree import Tree
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.model import Location
+from offloadarch.formats.rewriting.pieces import Scratch
 from offloadarch.selection.gpus import gpus_in
 from offloadarch.selection.request import Request
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, failure
@@ -25,7 +25,7 @@ from offloadarch.support.notes import Note
 from offloadarch.support.process import tidy_on_signals
 from offloadarch.support.progress import Progress
 from offloadarch.support.wording import counted, listed
-from offloadarch.targets.target_id import TargetId
+from offloadarch.vendors.amd.kernel_data import kernel_data
 
 _MAX_NAMED = 5
 

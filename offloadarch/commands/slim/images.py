@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from offloadarch.binaries.model import Bundle, Image
 from offloadarch.commands.slim.keep_rule import KeepRule
-from offloadarch.commands.units import bundles
-from offloadarch.targets.runtime import Entry
-from offloadarch.targets.target_id import TargetId
-from offloadarch.targets.vendors import nvidia
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.model import Bundle, Image
+from offloadarch.judge import bundles
+from offloadarch.vendors.nvidia import rules as nvidia
 
 
 def entry_of(bundle: Bundle, image: Image) -> Entry | None:

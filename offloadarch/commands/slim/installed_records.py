@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from offloadarch.binaries.filesystem import Disk, folders_above
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.io.region import Region, open_file
 from offloadarch.commands.slim import record_file
 from offloadarch.commands.slim.changes import Changes
 from offloadarch.commands.slim.tree import Tree
-from offloadarch.commands.units.paths import damaged
+from offloadarch.formats.filesystem import Disk, folders_above
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.io.region import Region, open_file
+from offloadarch.judge.paths import damaged
 
 
 class Record(NamedTuple):

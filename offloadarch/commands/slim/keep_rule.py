@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from offloadarch import catalog
-from offloadarch.catalog import releases
-from offloadarch.catalog.model import SPIRV
-from offloadarch.targets import loading
-from offloadarch.targets.runtime import Entry, Runtime
-from offloadarch.targets.target_id import TargetId, bare, facts, of_vendor
+from offloadarch.core import catalog, loading
+from offloadarch.core.catalog import releases
+from offloadarch.core.catalog.model import SPIRV
+from offloadarch.core.runtime import Entry, Runtime
+from offloadarch.core.target_id import TargetId, bare, facts, of_vendor
 
 _ONLY_PTX = Runtime(force_jit=True)
 

@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from offloadarch.binaries.device import aotriton, kernel_data, tensile
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.model import Location
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.commands.slim.plan import Input, Plan
-from offloadarch.targets.target_id import TargetId
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.model import Location
+from offloadarch.vendors.amd.kernel_data import aotriton, kernel_data, tensile
 
 _PROCESSOR = re.compile(r"gfx[0-9]+(?:-[0-9]+)?-generic|gfx[0-9]{1,3}[0-9a-f](?![0-9a-z])")
 # The other files beside them are models, and MIOpen uses one processor's model on others too.

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from offloadarch.binaries.io.region import Region
-from offloadarch.binaries.model import Location
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.io.region import Region
+from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note
-from offloadarch.targets.target_id import TargetId
 
 
 class Input(NamedTuple):

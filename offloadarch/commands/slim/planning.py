@@ -5,18 +5,18 @@ import re
 from collections.abc import Sequence
 from fnmatch import translate
 
-from offloadarch.binaries import walk
-from offloadarch.binaries.containers import static_archive
-from offloadarch.binaries.hosts import bitcode
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.io.region import Region
-from offloadarch.binaries.model import BuiltFile, Location
-from offloadarch.binaries.rewriting.pieces import CannotRewrite, Scratch
 from offloadarch.commands.slim import images, kernel_files, spare_files, wheels
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.commands.slim.plan import Input, Plan
 from offloadarch.commands.slim.shrinking import Shrinker
-from offloadarch.commands.units import bundles
+from offloadarch.formats import walk
+from offloadarch.formats.containers import static_archive
+from offloadarch.formats.hosts import bitcode
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.io.region import Region
+from offloadarch.formats.model import BuiltFile, Location
+from offloadarch.formats.rewriting.pieces import CannotRewrite, Scratch
+from offloadarch.judge import bundles
 from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
 

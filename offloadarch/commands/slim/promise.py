@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 
-from offloadarch.binaries import walk
-from offloadarch.binaries.hosts.elf import Elf
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.io.region import Region
-from offloadarch.binaries.model import BuiltFile, Bundle, Image, Location
-from offloadarch.binaries.rewriting import references
 from offloadarch.commands.slim import images
 from offloadarch.commands.slim.keep_rule import KeepRule
+from offloadarch.formats import walk
+from offloadarch.formats.hosts.elf import Elf
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.io.region import Region
+from offloadarch.formats.model import BuiltFile, Bundle, Image, Location
+from offloadarch.formats.rewriting import references
 from offloadarch.support.errors import failure
 
 

@@ -7,8 +7,8 @@ import io
 import re
 from collections.abc import Mapping
 
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.io.region import Region
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.io.region import Region
 
 NAME = re.compile(r"[^/]+\.dist-info/RECORD")
 

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.binaries.filesystem import Disk
-from offloadarch.binaries.model import Location
 from offloadarch.commands.doctor import packages
 from offloadarch.commands.slim.changes import Changes
 from offloadarch.commands.slim.plan import Left
 from offloadarch.commands.slim.tree import Item
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.filesystem import Disk
+from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note, texts
-from offloadarch.targets.target_id import TargetId
 
 
 class File(NamedTuple):

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from offloadarch.binaries import loose_fatbins
-from offloadarch.binaries.io.region import Region
-from offloadarch.binaries.model import BuiltFile, Location
-from offloadarch.binaries.rewriting import bundles, elf_file, kpack_archive, static_archive
-from offloadarch.binaries.rewriting.pieces import CannotRewrite, Edit, Scratch, edited
 from offloadarch.commands.slim import images, promise
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.commands.slim.plan import Plan, Replacement
+from offloadarch.formats.io.region import Region
+from offloadarch.formats.model import BuiltFile, Location
+from offloadarch.formats.rewriting import bundles, elf_file, static_archive
+from offloadarch.formats.rewriting.pieces import CannotRewrite, Edit, Scratch, edited
+from offloadarch.vendors.amd.device_code import kpack_archive
+from offloadarch.vendors.nvidia.device_code import loose_fatbins
 
 _KINDS_LEFT_WHOLE = {
     "pe": "it is a Windows file",

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from offloadarch.binaries.model import BuiltFile, Location
 from offloadarch.commands.slim import images
 from offloadarch.commands.slim.keep_rule import KeepRule
-from offloadarch.commands.units import alternatives
-from offloadarch.commands.units.model import Origin
+from offloadarch.formats.model import BuiltFile, Location
+from offloadarch.judge import alternatives
+from offloadarch.judge.model import Origin
 
 
 def among(files: Sequence[BuiltFile], rule: KeepRule) -> set[Location]:

@@ -13,11 +13,11 @@ from functools import partial
 from itertools import filterfalse
 from typing import NamedTuple
 
-from offloadarch.binaries.containers import folder
-from offloadarch.binaries.io.region import open_file
-from offloadarch.binaries.model import Location
 from offloadarch.commands.slim.plan import Input
-from offloadarch.commands.units.paths import damaged
+from offloadarch.formats.containers import folder
+from offloadarch.formats.io.region import open_file
+from offloadarch.formats.model import Location
+from offloadarch.judge.paths import damaged
 from offloadarch.support.replacing import is_draft
 
 _NAMES_A_PROCESSOR = re.compile(r"gfx[0-9]|sm_?[0-9]", re.IGNORECASE)

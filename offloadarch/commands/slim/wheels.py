@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from offloadarch.binaries import formats, walk
-from offloadarch.binaries.containers import static_archive, zip_file
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.io.region import Region, in_memory
-from offloadarch.binaries.model import Location
-from offloadarch.binaries.rewriting import zip_file as zip_writer
-from offloadarch.binaries.rewriting.pieces import CannotRewrite, Scratch
 from offloadarch.commands.slim import record_file
 from offloadarch.commands.slim.plan import Input, Plan, Replacement
+from offloadarch.formats import parsing as formats
+from offloadarch.formats import walk
+from offloadarch.formats.containers import static_archive, zip_file
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.io.region import Region, in_memory
+from offloadarch.formats.model import Location
+from offloadarch.formats.rewriting import zip_file as zip_writer
+from offloadarch.formats.rewriting.pieces import CannotRewrite, Scratch
 from offloadarch.support.errors import failure
 
 _SIGNATURES = (".dist-info/RECORD.jws", ".dist-info/RECORD.p7s")

@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from offloadarch.binaries.io.limits import Unreadable
-from offloadarch.binaries.io.region import open_file
 from offloadarch.commands.slim.plan import Replacement
 from offloadarch.commands.slim.tree import Item, identity
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.io.region import open_file
 from offloadarch.support import replacing
 from offloadarch.support.errors import failure
 

@@ -6,10 +6,10 @@ import pytest
 from audit_helpers import any_of, audit, findings, fixed, guard
 
 from helpers import run, tool
-from offloadarch import catalog
-from offloadarch.toolchain import assembler_facts
-from offloadarch.toolchain.assembler import Assembler
-from offloadarch.toolchain.assembler_input import Instruction
+from offloadarch.compilers.assembly import assembler_facts
+from offloadarch.compilers.assembly.assembler import Assembler
+from offloadarch.compilers.assembly.assembler_input import Instruction
+from offloadarch.core import catalog
 
 RDNA4 = any_of("1200", "1201")
 HW_ID = 'asm volatile("s_getreg_b32 %0, hwreg(HW_REG_HW_ID)" : "=s"(id));'

@@ -7,7 +7,7 @@ from audit_helpers import audit, findings, guard
 
 import offloadarch
 from helpers import ids, run, tool, write
-from offloadarch import catalog
+from offloadarch.core import catalog
 
 RDNA3 = "defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || defined(__gfx1103__)"
 MI300 = "defined(__gfx942__) || defined(__gfx950__)"

@@ -8,7 +8,7 @@ import pytest
 
 import offloadarch
 from helpers import BARE, PRELUDE, cli, compile_hip, cuobjdump, run, script, system_file, tool, write
-from offloadarch.catalog import occupancy
+from offloadarch.core.catalog import occupancy
 
 KERNELS = """
 #define KERNEL __attribute__((global)) void

@@ -2,10 +2,10 @@
 
 import pytest
 
-from offloadarch.binaries.device.kernels import Kernel, Launch
-from offloadarch.catalog import occupancy
 from offloadarch.commands.compare.model import worst
 from offloadarch.commands.compare.verdicts import Evidence, judge, needs_evidence
+from offloadarch.core.catalog import occupancy
+from offloadarch.formats.device.kernels import Kernel, Launch
 
 LAUNCH = Launch(block_limit=256, shared_bytes=64, arguments=((0, 8), (8, 4)), wave_size=32)
 OWN = Kernel("k", b"own", 2000, LAUNCH, registers=64, scalar_registers=20, spilled_registers=2, stack_bytes=16)

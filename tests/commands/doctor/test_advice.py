@@ -11,8 +11,8 @@ from offloadarch.commands.doctor.company import Company
 from offloadarch.commands.doctor.libraries import Shortfall
 from offloadarch.commands.doctor.machine import Gpu, in_container, trouble
 from offloadarch.commands.doctor.survey import Installation
+from offloadarch.core.runtime import Runtime
 from offloadarch.support.notes import Note
-from offloadarch.targets.runtime import Runtime
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 

@@ -3,9 +3,9 @@
 import pytest
 from doctor_records import Files, library, machine, target
 
-from offloadarch.binaries.model import Location
 from offloadarch.commands.doctor.company import Company
 from offloadarch.commands.doctor.libraries import Shortfall
+from offloadarch.formats.model import Location
 
 WIDE = "sm_75 sm_80 sm_90"
 

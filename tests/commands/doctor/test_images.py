@@ -13,7 +13,7 @@ from doctor_files import elf, tar, tensile_files, verdicts, write_bytes
 
 import offloadarch
 from helpers import run
-from offloadarch.binaries.io.decompression import zstd
+from offloadarch.formats.io.decompression import zstd
 
 LIB = "opt/rocm/lib"
 HIPBLASLT = {f"{LIB}/libhipblaslt.so.1": elf()}

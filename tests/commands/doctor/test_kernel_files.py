@@ -8,8 +8,8 @@ from doctor_files import elf, tensile_files, verdicts, write_bytes
 
 import offloadarch
 from helpers import kpack_archive, kpack_library
-from offloadarch.binaries.device import tensile
-from offloadarch.binaries.io.limits import Unreadable
+from offloadarch.formats.io.limits import Unreadable
+from offloadarch.vendors.amd.kernel_data import tensile
 
 ROCBLAS = {"lib/librocblas.so.4": elf(soname="librocblas.so.4")}
 HIPBLASLT = {"lib/libhipblaslt.so.1.1": elf(soname="libhipblaslt.so.1")}

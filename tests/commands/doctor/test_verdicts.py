@@ -5,7 +5,7 @@ from doctor_records import Files, library, machine, target, version
 
 from offloadarch.commands.doctor import verdicts
 from offloadarch.commands.doctor.libraries import Shortfall
-from offloadarch.targets.runtime import Runtime
+from offloadarch.core.runtime import Runtime
 
 OPTIONAL = "are for other GPUs (optional, by a rule of thumb)"
 TOO_MANY = "(too many to be optional, by a rule of thumb)"

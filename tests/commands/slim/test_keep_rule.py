@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from offloadarch import TargetId
 from offloadarch.commands.slim.keep_rule import KeepRule
-from offloadarch.targets import loading
-from offloadarch.targets.runtime import Entry, Runtime
+from offloadarch.core import loading
+from offloadarch.core.runtime import Entry, Runtime
 
 
 def parsed(text):

@@ -8,8 +8,8 @@ import pytest
 from doctor_files import tensile_files, write_bytes
 
 import offloadarch
-from offloadarch.binaries import walk
-from offloadarch.binaries.io.decompression import zstd
+from offloadarch.formats import walk
+from offloadarch.formats.io.decompression import zstd
 from rig.machine import Gpu, Machine
 from slim_files import contents, held
 

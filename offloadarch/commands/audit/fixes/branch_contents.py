@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from offloadarch import catalog
 from offloadarch.commands.audit.fixes.move import Need, Obstacle
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.guard import Branch, Guard
 from offloadarch.sources.project import Project

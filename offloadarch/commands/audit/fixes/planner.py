@@ -10,11 +10,11 @@ With `--like`, the user names the model. A guard that already names the target i
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from offloadarch import catalog
 from offloadarch.commands.audit.aims import Port
 from offloadarch.commands.audit.fixes import sites
 from offloadarch.commands.audit.fixes.branch_contents import BranchReader
 from offloadarch.commands.audit.fixes.move import Move
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.chain import Chain
 from offloadarch.sources.condition import evaluate

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from offloadarch import catalog
 from offloadarch.commands.audit.fixes import sites
 from offloadarch.commands.audit.fixes.sites import Site
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.macros import header_macros

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from offloadarch import catalog
+from offloadarch.core import catalog
 from offloadarch.sources import expression, target_sets
 from offloadarch.sources.condition import anonymous, evaluate
 from offloadarch.sources.expression import END, Token

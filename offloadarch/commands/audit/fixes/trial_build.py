@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from offloadarch.commands.audit.fixes import patch
 from offloadarch.commands.audit.fixes.move import Move
+from offloadarch.compilers.commands.compile_commands import Compilation
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.project import Project
 from offloadarch.sources.source_file import Source
 from offloadarch.sources.target_sets import Target
 from offloadarch.support import process
 from offloadarch.support.progress import Progress
-from offloadarch.toolchain.compile_commands import Compilation
 
 SECONDS_FOR_A_SOURCE = 1800
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from offloadarch import catalog
 from offloadarch.commands.audit.findings import Finding
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.project import Project

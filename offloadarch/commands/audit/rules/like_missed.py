@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from offloadarch import catalog
 from offloadarch.commands.audit.aims import Port
 from offloadarch.commands.audit.findings import Miss
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.condition import evaluate
 from offloadarch.sources.guard import Branch, Guard

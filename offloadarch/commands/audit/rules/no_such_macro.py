@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from offloadarch import catalog
-from offloadarch.catalog.model import gfx_name, kfd_version
 from offloadarch.commands.audit.findings import Finding
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import gfx_name, kfd_version
 from offloadarch.sources import target_sets
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.memo import remembered

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from offloadarch import catalog
 from offloadarch.commands.audit.findings import Finding
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.file_walk import FileWalk
 from offloadarch.sources.macros import CLANG_WITHOUT_WAVE_MACRO

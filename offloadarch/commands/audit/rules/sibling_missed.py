@@ -1,7 +1,7 @@
 """The rule sibling-missed: a list of chips leaves out one that differs from them in nothing that the catalog knows."""
 
-from offloadarch import catalog
 from offloadarch.commands.audit.findings import Miss
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.chain import Chain
 from offloadarch.sources.guard import Guard

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from offloadarch import catalog
 from offloadarch.commands.audit.findings import Finding
+from offloadarch.core import catalog, groups
+from offloadarch.core.target_id import TargetId, facts, fault
+from offloadarch.core.vendor import rules
 from offloadarch.selection.advice import not_an_item
 from offloadarch.selection.items import parse
 from offloadarch.sources.memo import remembered
 from offloadarch.sources.source_file import TextFile
 from offloadarch.support.errors import OffloadArchError
-from offloadarch.targets import groups
-from offloadarch.targets.target_id import TargetId, facts, fault
-from offloadarch.targets.vendors import nvidia, rules
+from offloadarch.vendors.nvidia import rules as nvidia
 
 _AMD_ID = r"gfx[0-9][0-9a-z]{1,5}(?:(?:-[0-9])?-(?:generic|strict|all|[id]c?gpu))?(?::[a-z]{1,9}[+-]?){0,3}"
 _NVIDIA_NUMBER = r"[1-9][0-9]?\.?[0-9][af]?(?:-real|-virtual|\+PTX)?"

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from offloadarch import catalog
 from offloadarch.commands.audit.aims import Port
 from offloadarch.commands.audit.rules.like_missed import parting_branch
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.project import Project
 from offloadarch.sources.target_sets import Target, TargetSet

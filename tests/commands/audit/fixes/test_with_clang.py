@@ -9,8 +9,8 @@ from audit_helpers import HEADER, PREPROCESS, any_of, fixed, guard
 
 import offloadarch
 from helpers import BARE, cli, run, tool, write
-from offloadarch import catalog
 from offloadarch.commands.audit.fixes import branch_contents
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 
 RDNA4 = "defined(__gfx1200__) || defined(__gfx1201__)"

@@ -1,0 +1,55 @@
+"""The formats in which the command line prints a list."""
+
+import json
+from collections.abc import Callable
+
+from offloadarch.builds.emit.values import Values
+from offloadarch.support.errors import failure
+from offloadarch.support.notes import as_json, texts
+
+SCHEMA = 1
+
+# The formats that are only the target IDs, and what each puts between them.
+SEPARATORS = {"lines": "\n", "cmake": ";", "comma": ",", "space": " "}
+
+
+def separated_by(separator: str) -> Callable[[Values], str]:
+    """Return an emitter that joins the target IDs with this separator."""
+
+    def emit(values: Values) -> str:
+        return _as_line(separator.join(map(str, values.resolution.targets)))
+
+    return emit
+
+
+def flags(values: Values) -> str:
+    """Return the flags for one compiler: nvcc's if the compiler takes only NVIDIA's targets, and else clang's."""
+    resolution = values.resolution
+    if "amd" not in values.vendors:
+        return _as_line(" ".join(resolution.nvcc_flags))
+    if "nvidia" in values.vendors and resolution.flags and resolution.cuda_flags:
+        raise failure(
+            "bad-option",
+            "flags",
+            "flags go to one vendor's compiler, and this list has AMD and NVIDIA targets.",
+            "Resolve it twice, with no-nvidia and with no-amd, or take both from the JSON.",
+        )
+    return _as_line(" ".join(resolution.flags or resolution.cuda_flags))
+
+
+def document(values: Values) -> str:
+    """Return the JSON document that `resolve --format json` prints."""
+    details = values.resolution.details
+    fields = {
+        "schema": SCHEMA,
+        **values.lists(),
+        "definitions": values.resolution.definitions,
+        "notes": texts(details, values.spelling),
+        "details": as_json(details, values.spelling),
+    }
+    return json.dumps(fields, indent=2) + "\n"
+
+
+def _as_line(text: str) -> str:
+    """Return the text with a line break after it. An empty list prints nothing at all."""
+    return text + "\n" if text else ""

@@ -1,0 +1,85 @@
+"""What a build is told about a list. The command line, CMake and Meson all use these names for it."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.target_id import TargetId, facts, of_vendor
+from offloadarch.core.vendor import VENDORS
+from offloadarch.selection.resolution import Resolution
+from offloadarch.support import installation
+from offloadarch.support.notes import Spelling, as_keyword
+
+# What clang builds for HIP when it is given no target.
+_COMPILERS_DEFAULT = "gfx906"
+
+
+class Values(NamedTuple):
+    """A resolved list, with what is needed to write it out."""
+
+    resolution: Resolution
+    # What the user asked for. Generated files quote it in their first line.
+    selection: str = ""
+    # The vendors whose targets the compiler takes. NVIDIA alone means that the compiler is nvcc.
+    vendors: Collection[VendorName] = tuple(VENDORS)
+    # How notes write the name of an option: --skip-unsupported on the command line, SKIP_UNSUPPORTED in CMake.
+    spelling: Spelling = as_keyword
+
+    def lists(self) -> dict[str, list[str]]:
+        """Return the targets, processors, flags and definitions, each under its public name."""
+        resolution = self.resolution
+        return {
+            "targets": [str(target) for target in resolution.targets],
+            "processors": resolution.processors,
+            "flags": resolution.flags,
+            "cuda_flags": resolution.cuda_flags,
+            "nvcc_flags": resolution.nvcc_flags,
+            "definitions": [f"{name}={value}" for name, value in resolution.definitions.items()],
+        }
+
+    def built_by(self, vendors: Collection[VendorName]) -> "Values":
+        """Return the values for these vendors' targets alone, or for the whole list if it has none of theirs.
+
+        Targets that a project does not compile are not in its binary, so they must not change its definitions.
+        """
+        targets = [target for target in self.resolution.targets if target.vendor in vendors]
+        return Values(Resolution.of(targets)) if targets else self
+
+    def architectures(self, vendor: VendorName) -> list[str]:
+        """Return one vendor's targets as CMAKE_HIP_ARCHITECTURES or CMAKE_CUDA_ARCHITECTURES spells them."""
+        return VENDORS[vendor].cmake_architectures(of_vendor(self.resolution.targets, vendor))
+
+    def by_capability(self) -> dict[str, dict[str, list[str]]]:
+        """Return two tables from a capability: to the AMD targets that have it, and to clang's flags for them."""
+        amd_targets = of_vendor(self.resolution.targets, "amd")
+        targets: dict[str, list[str]] = {}
+        flags: dict[str, list[str]] = {}
+        for capability in catalog.capabilities():
+            capable = [target for target in amd_targets if facts(target).has(capability)]
+            targets[capability] = [str(target) for target in capable]
+            compression = self.resolution.compression.get("flags", ()) if capable else ()
+            flags[capability] = [*VENDORS["amd"].clang_flags(capable), *compression]
+        return {"targets_by_capability": targets, "flags_by_capability": flags}
+
+    def public_definitions(self) -> list[str]:
+        """Return the definitions that a library passes on to the programs that use it.
+
+        If the library has no code for the compiler's default target, one of them makes arch.h warn a program that was
+        left on that default.
+        """
+        definitions = self.lists()["definitions"]
+        amd_targets = of_vendor(self.resolution.targets, "amd")
+        if amd_targets and not any(map(_covers_compilers_default, amd_targets)):
+            definitions.append("OFFLOADARCH_DETAIL_LIBRARY_LACKS_DEFAULT")
+        return definitions
+
+    @property
+    def signature(self) -> str:
+        """Return what made a generated file, as one line of ASCII that is safe in a comment."""
+        return f"offloadarch {installation.version()} from the selection {self.selection!a}"
+
+
+def _covers_compilers_default(target: TargetId) -> bool:
+    """Return whether the target loads on the compiler's default GPU, in at least one xnack and sramecc mode."""
+    return TargetId(processor=target.processor).loads_on(TargetId(processor=_COMPILERS_DEFAULT))

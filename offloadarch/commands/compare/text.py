@@ -1,0 +1,28 @@
+"""Prints the result of `compare`."""
+
+from functools import partial
+
+from offloadarch.commands import output
+from offloadarch.commands.compare import report
+from offloadarch.commands.compare.command import compare
+from offloadarch.commands.compare.model import CompareRequest, Pair
+
+
+def run(request: CompareRequest, form: str) -> None:
+    comparison = compare(request, partial(output.with_progress, label="comparing"))
+    output.notes(comparison.details)
+    if form == "json":
+        output.document(comparison.details, shortest=comparison.shortest, pairs=list(map(_fields, comparison.pairs)))
+    else:
+        output.lines(report.lines(comparison))
+    report.check(comparison)
+
+
+def _fields(pair: Pair) -> dict[str, object]:
+    return {
+        "target": pair.target,
+        "instead": pair.instead,
+        "verdict": pair.verdict,
+        "bytes": pair.bytes,
+        "kernels": pair.kernels,
+    }

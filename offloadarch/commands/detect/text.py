@@ -1,0 +1,51 @@
+"""Prints the result of `detect`."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from offloadarch.commands import output
+from offloadarch.commands.detect.command import by_card, detect
+from offloadarch.core.machines.model import Device
+from offloadarch.core.target_id import bare
+from offloadarch.support.errors import AnswerIsNo
+from offloadarch.support.notes import Note
+from offloadarch.support.wording import clauses
+
+Format = Literal[output.ListFormat, "table"]
+
+_HEADER = ("processor", "target ID", "architecture", "kind", "compute units", "PCI address", "product")
+
+
+def run(form: str, physical: bool = False, sysroot: str | None = None) -> None:
+    detection = detect(physical, sysroot)
+    if form == "json":  # This is printed even if there is no GPU, so that a saved file says why.
+        from offloadarch.core.machines import saved
+
+        output.result(saved.render(detection, output.as_flag))
+    if not detection:
+        reason = f"found no GPU: {clauses(detection.notes)}"
+        raise AnswerIsNo(Note("no-gpu", "", reason, "To build for another machine, name its GPUs."))
+    output.notes(detection.details)
+    if form == "table":
+        output.table(_HEADER, map(_row, by_card(detection.devices)))
+    elif form != "json":
+        _print_processors(detection.devices, form)
+
+
+def _print_processors(devices: Sequence[Device], form: str) -> None:
+    processors = sorted({bare(device.target_id) for device in devices})
+    if form == "lines":  # The usual case is spared the time that it takes to import the other formats.
+        output.lines(processors)
+        return
+    from offloadarch.builds.emit import EMITTERS
+    from offloadarch.builds.emit.values import Values
+    from offloadarch.selection.resolution import Resolution
+
+    output.result(EMITTERS[form](Values(Resolution.of(processors))))
+
+
+def _row(partitions: Sequence[Device]) -> tuple[object, ...]:
+    gpu = partitions[0]
+    total = sum(partition.compute_units or 0 for partition in partitions)
+    units = f"{total or '?'} in {len(partitions)} partitions" if len(partitions) > 1 else total or None
+    return gpu.processor, gpu.target_id, gpu.architecture, gpu.kind, units, gpu.pci_address, gpu.product

@@ -1,0 +1,130 @@
+"""The `show` command: says what the catalog knows about a name, or lists all its targets."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from offloadarch.commands.resolve.command import resolve
+from offloadarch.core import catalog, groups
+from offloadarch.core.catalog import products
+from offloadarch.core.catalog import releases as toolkits
+from offloadarch.core.catalog.model import FEATURES, LLVM_WITH_GENERICS_BY_DEFAULT, Processor
+from offloadarch.core.target_id import TargetId, facts, fault, releases
+from offloadarch.core.vendor import rules
+from offloadarch.selection.items import Item, parse
+from offloadarch.selection.request import Request, joined
+from offloadarch.support.wording import listed
+
+
+class Entry(NamedTuple):
+    """One paragraph of an explanation: a heading, and facts by their labels."""
+
+    heading: str
+    facts: Mapping[str, object] = {}
+
+
+def overview() -> list[Processor]:
+    """Return every processor, with those that a reader most likely looks for first, and the newest first among them."""
+    current = {name for toolkit in toolkits.TITLES for name in toolkits.known(toolkit)[-1].supported}
+
+    def section(processor: Processor) -> int:
+        if processor.products:
+            return 0 if processor.name in current else 1
+        return 3 if processor.is_concrete else 2
+
+    newest_first = sorted(catalog.processors().values(), key=lambda processor: processor.version, reverse=True)
+    return sorted(newest_first, key=lambda processor: (section(processor), processor.vendor))
+
+
+def explain(name: str) -> Iterator[Entry]:
+    """Yield the entries for a capability, or for anything that may stand in a selection."""
+    word = name.lower()
+    if word in catalog.capabilities() or word in FEATURES:
+        yield _capability(word)
+        return
+    # A selection refuses "Radeon 840M" because it covers two processors. As one word, it shows both.
+    if " " in word and products.key(word) in products.by_key():
+        name = products.key(word)
+    for item in parse(joined([name])):
+        yield from _explain_item(item)
+
+
+def _capability(name: str) -> Entry:
+    summary = f"{name} is selectable in the ID" if name in FEATURES else catalog.capabilities()[name].summary
+    targets = (processor.name for processor in catalog.processors().values() if processor.has(name))
+    return Entry(f"{name}: a capability: {summary}", {"targets": listed(targets)})
+
+
+def _explain_item(item: Item) -> Iterator[Entry]:
+    if item.negated:
+        removed = item.text[len("no-") :]
+        yield Entry(f"{item.text}: removes {removed}, wherever it stands")
+        if item.name != "generic":
+            yield from explain(removed)
+    elif item.is_group or not item.targets:
+        yield Entry(f"{item.text}: {_kind_of_group(item)}", {"targets": listed(_targets(item))})
+    else:
+        titles = dict(item.products)
+        for target in _targets(item):
+            if target.processor in titles:
+                yield Entry(f"{titles[target.processor]} is {target.processor}.")
+            yield _target(target)
+
+
+def _kind_of_group(item: Item) -> str:
+    group = groups.by_name().get(item.name or "")
+    if group:
+        return group.summary
+    if item.path:
+        return "the targets in a file"
+    return "the GPUs here" if item.name == "native" else "a group"
+
+
+def _targets(item: Item) -> list[TargetId]:
+    """Return an item's targets. The resolver is asked only where it must be, as it drops those too old to build."""
+    group = groups.by_name().get(item.name or "")
+    targets = [TargetId(processor=name) for name in group.brings] if group else list(item.targets)
+    are_valid = all(target.processor in catalog.processors() and not fault(target) for target in targets)
+    if targets and are_valid and not item.features:
+        return targets
+    return list(resolve(Request(item.text, allow_empty=True)).targets)
+
+
+def _target(target: TargetId) -> Entry:
+    processor = facts(target)
+    if processor.name not in catalog.processors():
+        return Entry(f"{target}: not in the catalog")
+    known = {
+        "aliases": listed(processor.aliases),
+        "products": listed(processor.products),
+        "LLVM": releases(target).llvm,
+        "successor": processor.successor,
+        "wave size": processor.wave,
+        "capabilities": listed(name for name in catalog.capabilities() if processor.has(name)),
+        **rules(target).describe(target),
+        **_facts_of_generic(processor),
+    }
+    return Entry(f"{target}: {_summary(target)}", {label: value for label, value in known.items() if value})
+
+
+def _facts_of_generic(generic: Processor) -> dict[str, str]:
+    members = catalog.members(generic.name)
+    if not members:
+        return {}
+    of_members = (name for name in catalog.capabilities() if any(member.has(name) for member in members))
+    lost = listed(name for name in of_members if not generic.has(name))
+    loses = generic.loses or "nothing"
+    return {
+        "covers": listed(member.name for member in members),
+        "loses": f"{loses} (capabilities: {lost})" if lost else loses,
+        "needs": f"code object version 6 (the default from LLVM {LLVM_WITH_GENERICS_BY_DEFAULT}) and ROCm 6.4",
+    }
+
+
+def _summary(target: TargetId) -> str:
+    processor = facts(target)
+    if target.is_generic:
+        return "a generic target"
+    if not processor.is_concrete:
+        return "SPIR-V, which the runtime compiles at load for any AMD GPU"
+    summary = f"{processor.architecture}, {processor.kind}"
+    return f"{summary}, PTX" if target.ptx else summary

@@ -1,0 +1,63 @@
+"""Prints the answer of `slim`."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+from offloadarch.commands import output
+from offloadarch.commands.slim.command import slim
+from offloadarch.commands.slim.report import File, Slimming
+from offloadarch.commands.slim.request import SlimRequest
+from offloadarch.support.wording import counted, escaped, listed
+from offloadarch.vendors.amd.kernel_data import kernel_data
+
+
+def run(request: SlimRequest, form: str) -> None:
+    reading, writing = (partial(output.with_progress, label=label) for label in ("reading", "writing"))
+    result = slim(request, reading, writing)
+    output.notes(result.details)
+    if form == "json":
+        fields = result._asdict()
+        output.document(fields.pop("details"), **fields)
+        return
+    tables: dict[tuple[str, ...], Sequence[Sequence[str]]] = {
+        ("saved", "package"): [(_size(each.saved), escaped(each.package)) for each in result.packages],
+        ("saved", "before", "after", "file"): _file_rows(result.files),
+        ("left in", "file and reason"): [(_size(e.bytes), escaped(f"{e.file}: {e.reason}")) for e in result.left],
+    }
+    for header, rows in tables.items():
+        if rows:
+            output.table(header, rows)
+            output.lines([""])
+    output.lines([_total(result, request.dry_run)])
+
+
+def _file_rows(files: Sequence[File]) -> list[tuple[str, ...]]:
+    """Return a row for each file. Those that are removed from one folder share a row."""
+    rows = [file for file in files if not file.removed]
+    removed: dict[str, list[File]] = defaultdict(list)
+    for file in files:
+        if file.removed:
+            home = kernel_data.home(file.file)
+            removed[home[1] if home else os.path.dirname(file.file) or os.curdir].append(file)
+    for folder, some in removed.items():
+        name = f"{folder}: {counted(len(some), 'file')} removed" if len(some) > 1 else f"{some[0].file}: removed"
+        rows.append(File(name, None, sum(file.before for file in some), 0, sum(file.saved for file in some), True))
+    rows.sort(key=lambda row: -row.saved)
+    return [(_size(row.saved), _size(row.before), _size(row.after), escaped(row.file)) for row in rows]
+
+
+def _total(result: Slimming, is_dry_run: bool) -> str:
+    if not result.files:
+        return f"Nothing to remove for {listed(result.gpus)}, from {_size(result.before)}."
+    verb = "Would save" if is_dry_run else "Saved"
+    share = f"{_size(result.saved)} of {_size(result.before)} ({result.saved / max(result.before, 1):.0%})"
+    return f"{verb} {share} for {listed(result.gpus)}, which leaves {_size(result.after)}."
+
+
+def _size(size: int) -> str:
+    for unit, step in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= step:
+            return f"{size / step:.{2 if unit == 'GB' else 1}f} {unit}"
+    return f"{size} B"

@@ -1,0 +1,1 @@
+"""The check that a build runs on what it has built."""

@@ -1,0 +1,1 @@
+"""Asks about inline assembly."""

@@ -1,0 +1,51 @@
+"""What the catalog knows of AMD's assembler, so that some questions need no compiler."""
+
+import re
+from collections.abc import Mapping
+
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import Window
+
+
+def has_instruction_of(target: str, other: str, instruction: str) -> bool:
+    """Return whether the catalog says that an instruction which assembles for `other` assembles for `target`."""
+    exceptions = inherited_instructions(target).get(other)
+    return exceptions is not None and not any(word in instruction.lower() for word in exceptions)
+
+
+@catalog.derived
+def inherited_instructions(target: str) -> Mapping[str, tuple[str, ...]]:
+    """Return each target whose instructions this one has, with the words that mark any exceptions."""
+    data = catalog.load("assembler")
+    found: dict[str, tuple[str, ...]] = {target: ()}
+    pending = [target]
+    while pending:
+        processor = catalog.processor(pending.pop())
+        alike = [name for group in data["same_instructions"] if processor.name in group for name in group]
+        # A chip has every instruction of its generic, and of a chip that it can pass for.
+        steps = dict.fromkeys(filter(None, [*alike, processor.generic, processor.passes_for]), found[processor.name])
+        nearly = data["nearly_all_instructions"].get(processor.name)
+        if nearly:
+            steps[nearly["of"]] = (*found[processor.name], nearly["but_for"])
+        new = {name: exceptions for name, exceptions in steps.items() if name not in found}
+        found.update(new)
+        pending += new
+    return found
+
+
+def refused_register(target: str, instruction: str) -> str | None:
+    """Return the name of a hardware register in an instruction, if the catalog says that the target has none such."""
+    version = catalog.processor(target).version
+    for name in re.findall(r"\bHW_REG_\w+", instruction):
+        if not versions_by_register().get(name, Window()).holds(version):
+            return str(name)
+    return None
+
+
+@catalog.derived
+def versions_by_register() -> Mapping[str, Window]:
+    """Return the versions of the processors for which each register's name assembles."""
+    return {
+        name: Window(tuple(versions["from"]), tuple(versions["before"]) if "before" in versions else None)
+        for name, versions in catalog.load("assembler")["register_names"].items()
+    }

@@ -1,0 +1,1 @@
+"""Reads the compiler commands of a build folder."""

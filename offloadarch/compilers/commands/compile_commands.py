@@ -1,0 +1,97 @@
+"""Reads a build's compile_commands.json, and turns its commands into ones for another AMD target."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
+from typing import Any, NamedTuple
+
+from offloadarch.core import catalog
+from offloadarch.support.errors import failure
+
+_INCLUDE_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
+_COMPILES_FOR_AMD = re.compile(r"--offload-arch=(gfx|amd)|--amdgpu-target|amdgcn|-mcpu=gfx|-x ?hip|hipcc|\.hip\b")
+_REPLACED_FLAG = re.compile(
+    r"""
+      (--offload-arch|--amdgpu-target|--cuda-gpu-arch|-mcpu|-mcode-object-version)=.*  # chooses the targets
+    | --(cuda|offload)-(host|device)-only
+    | -[cSE] | -M(M?D|P) | -(o|M[FTQJ]).+ | --?save-temps.*                            # chooses the outputs
+    | -fgpu-rdc | -flto.* | -emit-llvm                                                 # puts off the machine code
+    | -w | -Werror.*                                                                   # hides or hardens warnings
+    """,
+    re.VERBOSE,
+)
+_REPLACED_FLAGS_WITH_A_VALUE = ("-o", "-MF", "-MT", "-MQ", "-MJ")
+
+
+class Compilation(NamedTuple):
+    """One entry of compile_commands.json: a command, the folder that it runs in, and the source that it compiles."""
+
+    folder: str
+    file: str
+    arguments: tuple[str, ...]
+
+    @property
+    def compiler(self) -> tuple[str, ...]:
+        """The words that start the compiler, such as `ccache hipcc`."""
+        before_flags = takewhile(lambda word: not word.startswith("-"), self.arguments)
+        return tuple(word for word in before_flags if os.path.basename(word) != os.path.basename(self.file))
+
+    @property
+    def include_dirs(self) -> tuple[str, ...]:
+        folders = []
+        for word, next_word in pairwise([*self.arguments, ""]):
+            for flag in _INCLUDE_FLAGS:
+                if word.startswith(flag):
+                    folders.append(os.path.join(self.folder, word.removeprefix(flag) or next_word))
+        return tuple(folders)
+
+    @property
+    def is_for_amd(self) -> bool:
+        """Whether the command compiles device code for an AMD GPU."""
+        return bool(_COMPILES_FOR_AMD.search(" ".join(self.arguments)))
+
+    def device_command(self, target: str, output: str) -> list[str]:
+        """Return a command that compiles only the device code, for one AMD target ID, and writes only `output`."""
+        command = list(self._kept_arguments())
+        if any(word.startswith("-mcpu=gfx") for word in self.arguments):
+            command.append(f"-mcpu={target}")
+        else:
+            command += [f"--offload-arch={target}", "--cuda-device-only"]
+        if catalog.processor(target.partition(":")[0]).kind == "generic":
+            command.append("-mcode-object-version=6")
+        return [*command, "-c", "-o", output]
+
+    def _kept_arguments(self) -> Iterator[str]:
+        words = iter(self.arguments)
+        for word in words:
+            if word in _REPLACED_FLAGS_WITH_A_VALUE:
+                next(words, None)
+            elif not _REPLACED_FLAG.fullmatch(word):
+                yield word
+
+
+def read(build_dir: str) -> dict[str, list[Compilation]]:
+    """Return the commands of a build folder, or of the named JSON file, by the real path of each source."""
+    path = build_dir if os.path.isfile(build_dir) else os.path.join(build_dir, "compile_commands.json")
+    fix = "Name a build folder of Meson's, or of CMake's with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON."
+    by_source: dict[str, list[Compilation]] = {}
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            entries = json.load(file)
+        for entry in entries:
+            compilation = _compilation(entry, os.path.dirname(os.path.abspath(path)))
+            by_source.setdefault(os.path.realpath(compilation.file), []).append(compilation)
+    except OSError as error:
+        raise failure("bad-file", path, f"can't read {path}: {error.strerror}.", fix) from None
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise failure("bad-file", path, f"{path} is not a compilation database ({error!r}).", fix) from None
+    return by_source
+
+
+def _compilation(entry: dict[str, Any], build_dir: str) -> Compilation:
+    folder = os.path.join(build_dir, entry["directory"])
+    words = entry.get("arguments") or shlex.split(entry["command"] or "")
+    return Compilation(folder, os.path.join(folder, entry["file"]), tuple(map(str, words)))

@@ -1,0 +1,57 @@
+"""Judges a list of targets from the catalog, for a range of LLVM releases that need not be installed."""
+
+import re
+from collections.abc import Sequence
+
+from offloadarch.compilers import reasons
+from offloadarch.compilers.ranges import majors
+from offloadarch.compilers.refusal import Refusal
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import LLVM_WITH_GENERICS_BY_DEFAULT, SPIRV
+from offloadarch.core.target_id import TargetId, fault, releases
+
+# Earlier releases build SPIR-V only if it is alone in the list.
+_FIRST_TO_MIX_SPIRV = 20
+_CODE_OBJECT_FOR_GENERICS = 6
+
+
+class LlvmReleases:
+    """Stands in for every clang in a range such as ">=17,<23", each called with the same flags."""
+
+    def __init__(self, specifier: str, flags: Sequence[str]) -> None:
+        self._majors = majors(specifier)
+        forced = re.findall(r"-mcode-object-version=([0-9]{1,3})", " ".join(flags))
+        self._forced_code_object = int(forced[-1]) if forced else None
+
+    def refusals(self, targets: Sequence[TargetId]) -> dict[TargetId, Refusal]:
+        """Return the targets that some release does not build, each with the oldest such release's reason."""
+        found: dict[TargetId, Refusal] = {}
+        for target in targets:
+            is_alone = len(targets) - len(found) == 1
+            for major in self._majors:
+                refusal = self._refusal(target, major, is_alone)
+                if refusal:
+                    found[target] = refusal
+                    break
+        return found
+
+    def _refusal(self, target: TargetId, major: int, is_alone: bool) -> Refusal | None:
+        if target.processor not in catalog.processors() or fault(target):
+            return Refusal("is not in the catalog, which answers for LLVM releases")
+        asked = f"and LLVM {major} was asked for"
+        absent = reasons.outside(target, releases(target).llvm, "LLVM", (major,))
+        if absent:
+            return Refusal(f"{absent}, {asked}")
+        late = reasons.late_feature(target, (major,))
+        if late:
+            return Refusal(f"{late}, {asked}", only_the_feature=True)
+        if target.is_generic and not self._builds_generics(major):
+            return Refusal(reasons.old_code_object(f"LLVM {major}"))
+        if target.processor == SPIRV and not is_alone and major < _FIRST_TO_MIX_SPIRV:
+            return Refusal(f"needs LLVM {_FIRST_TO_MIX_SPIRV} to be in one list with gfx targets, {asked}")
+        return None
+
+    def _builds_generics(self, major: int) -> bool:
+        if self._forced_code_object:
+            return self._forced_code_object >= _CODE_OBJECT_FOR_GENERICS
+        return major >= LLVM_WITH_GENERICS_BY_DEFAULT

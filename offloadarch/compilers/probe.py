@@ -1,0 +1,160 @@
+"""A probe runs a compiler on a tiny source file to learn which targets it refuses. This is what all probes share."""
+
+import os
+import re
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from offloadarch.compilers.answers import BUILDS, Answers, BrokenCompiler, Verdict
+from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import clash
+from offloadarch.support.errors import failure
+from offloadarch.support.notes import Note
+from offloadarch.support.process import Outcome, RanAway, run_all, tidy_on_signals
+
+TIMEOUT_SECONDS = 30
+_COMPILERS_AT_ONCE = 8
+_MAX_FLAGS_TO_SUSPECT = 64
+_MAX_COMPLAINT_CHARACTERS = 300
+# A line that starts with a space and a quote is a command that `-###` prints, and may hold the word "error" by chance.
+_ERROR_LINE = re.compile(r'^(?! ").{0,4096}?\b(?:error|fatal) {0,9}: (.*)', re.MULTILINE)
+
+
+class Probe(ABC):
+    source_name: str
+    source_text: str
+    # A target that every working compiler of this kind builds. If it fails too, the fault is not the target's.
+    baseline: TargetId
+    # The advice for a flag that device code can't be compiled with. The flag goes in place of {}.
+    host_only_advice = "Remove it, or keep it for host code only: -Xarch_host {}."
+
+    def __init__(self, command: Sequence[str], answers: Answers) -> None:
+        self.command = command
+        self.answers = answers
+        self._folder = ""
+
+    @abstractmethod
+    def attempt(self, targets: list[TargetId]) -> dict[TargetId, Verdict]:
+        """Try a list, and return at least one target that the compiler refuses, or none if the whole list builds."""
+
+    @abstractmethod
+    def build_command(self, targets: list[TargetId]) -> list[str]:
+        """Return the command that tries these targets."""
+
+    def ask(self, targets: Sequence[TargetId]) -> dict[TargetId, Verdict]:
+        """Return the verdict on every target. A list that builds takes one attempt, however long it is."""
+        verdicts: dict[TargetId, Verdict] = {}
+        pending = list(targets)
+        with self.workspace():
+            while pending:
+                batch = _without_clashes(pending)
+                refused = self.attempt(batch)
+                verdicts.update(refused or dict.fromkeys(batch, BUILDS))
+                pending = [target for target in pending if target not in verdicts]
+        return verdicts
+
+    @contextmanager
+    def workspace(self) -> Iterator[None]:
+        """Make a temporary folder with the source file in it, for as long as the block runs."""
+        _check_tmpdir()
+        with (
+            tidy_on_signals(),
+            tempfile.TemporaryDirectory(prefix="offloadarch-", ignore_cleanup_errors=True) as folder,
+        ):
+            self._folder = folder
+            with open(self.source, "w", encoding="utf-8") as file:
+                file.write(self.source_text)
+            yield
+
+    @property
+    def source(self) -> str:
+        return os.path.join(self._folder, self.source_name)
+
+    def new_output_path(self) -> str:
+        return os.path.join(self._folder, f"{os.urandom(4).hex()}.out")
+
+    def run(self, command: list[str]) -> Outcome:
+        return self.run_together([command])[0]
+
+    def run_together(self, commands: Sequence[list[str]]) -> list[Outcome]:
+        program = self.command[0]
+        try:
+            # A compiler that is stopped leaves its temporary files behind, so they go where ours are.
+            return run_all(commands, TIMEOUT_SECONDS, {**os.environ, "TMPDIR": self._folder})
+        except RanAway as error:
+            raise BrokenCompiler.of(program, f"the compiler {program} hangs: {error}.", "Try it by hand.") from None
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise BrokenCompiler.of(program, f"can't run the compiler {program}: {cause}.", "Check it.") from None
+
+    def one_by_one(self, targets: list[TargetId], refusal: Outcome) -> dict[TargetId, Verdict]:
+        """Find the targets behind a failure that names none, by compiling for each of them alone."""
+        if self.run(self.build_command([self.baseline])).status != 0:
+            raise self._blame_a_flag(refusal) or self.broken(refusal)
+        failed = {}
+        for start in range(0, len(targets), _COMPILERS_AT_ONCE):
+            batch = targets[start : start + _COMPILERS_AT_ONCE]
+            outcomes = self.run_together([self.build_command([target]) for target in batch])
+            for target, outcome in zip(batch, outcomes, strict=True):
+                if outcome.status != 0:
+                    failed[target] = Verdict("failed", complaint(outcome))
+        if not failed:
+            raise self.broken(refusal)
+        return failed
+
+    def broken(self, refusal: Outcome, fix: str = "Repair it, or name another.", option: str = "") -> BrokenCompiler:
+        program = self.command[0]
+        reason = f'the compiler {program} is broken: it builds no target. It said: "{complaint(refusal)}".'
+        return BrokenCompiler.of(program, reason, fix, option)
+
+    def _blame_a_flag(self, refusal: Outcome) -> BrokenCompiler | None:
+        """Return an error that names the first flag without which the compiler works, if there is one."""
+        program = self.command[0]
+        for start, end in _spans_of_flags(self.command[: 1 + _MAX_FLAGS_TO_SUSPECT]):
+            command = self.build_command([self.baseline])
+            del command[start:end]
+            if self.run(command).status == 0:
+                flag = " ".join(self.command[start:end])
+                reason = f'{program} refuses the flag {flag} for device code. It said: "{complaint(refusal)}".'
+                return BrokenCompiler(Note("bad-option", flag, reason, self.host_only_advice.format(flag)))
+        return None
+
+
+def errors(outcome: Outcome) -> list[str]:
+    """Return the messages of the errors in a compiler's output."""
+    return _ERROR_LINE.findall(outcome.output)
+
+
+def complaint(outcome: Outcome) -> str:
+    """Return a compiler's first error, or else the last line that it printed."""
+    last_line = outcome.output.strip().splitlines()[-1:]
+    lines = errors(outcome) or last_line or [f"nothing, with status {outcome.status}"]
+    return lines[0].strip()[:_MAX_COMPLAINT_CHARACTERS]
+
+
+def _without_clashes(targets: list[TargetId]) -> list[TargetId]:
+    """Return the targets that may stand in one list with those before them, unlike gfx90a and gfx90a:xnack+."""
+    batch: list[TargetId] = []
+    for target in targets:
+        if not any(clash(target, other) for other in batch):
+            batch.append(target)
+    return batch
+
+
+def _spans_of_flags(command: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each word after the program, and of each flag together with the value after it."""
+    for index in range(1, len(command)):
+        yield index, index + 1
+        has_next = index + 1 < len(command)
+        if command[index].startswith("-") and has_next and not command[index + 1].startswith("-"):
+            yield index, index + 2
+
+
+def _check_tmpdir() -> None:
+    """Refuse a TMPDIR that can't be written to. Python would take another folder, but the build's compiler won't."""
+    folder = os.environ.get("TMPDIR")
+    if folder and not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+        reason = f"TMPDIR is {folder}, which is not a folder that the compiler can write to."
+        raise failure("bad-environment", "TMPDIR", reason, "Create it, or unset TMPDIR.")

@@ -1,0 +1,47 @@
+"""The words that name several processors at once, such as cdna3, gfx110X and igpu."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import Processor
+from offloadarch.core.membership import Membership
+from offloadarch.core.vendor import VENDORS
+
+
+class Group(NamedTuple):
+    # What kind of group it is, such as "an architecture".
+    summary: str
+    # The processors that naming the group selects.
+    brings: tuple[str, ...]
+    # The processors that `no-NAME` removes. These may be more: `cdna3` leaves out the retired gfx940, which
+    # `no-cdna3` removes all the same.
+    removes: tuple[str, ...]
+
+
+@catalog.derived
+def by_name() -> Mapping[str, Group]:
+    """Return every group, by its name in lower case."""
+    brings, removes = defaultdict(list), defaultdict(list)
+    for processor in catalog.processors().values():
+        for name, summary, is_selected in dict.fromkeys(_memberships(processor)):
+            removes[name, summary].append(processor.name)
+            if is_selected and processor.in_groups:
+                brings[name, summary].append(processor.name)
+    groups = [
+        (name, Group(summary, tuple(brings[name, summary]), tuple(removed)))
+        for (name, summary), removed in removes.items()
+    ]
+    for name, (tool, members) in catalog.foreign_families().items():
+        groups.append((name.lower(), Group(f"a family of {tool}", tuple(members), tuple(members))))
+    return catalog.unique(groups, "group")
+
+
+def _memberships(processor: Processor) -> Iterator[Membership]:
+    for architecture in processor.architectures:
+        line = re.sub(r"[0-9].*", "", architecture)  # rdna3.5 is part of rdna
+        yield Membership(architecture, "an architecture")
+        yield Membership(line, "an architecture")
+    yield from VENDORS[processor.vendor].groups(processor)

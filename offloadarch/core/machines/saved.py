@@ -1,0 +1,157 @@
+"""Writes and reads the JSON of `detect --format json`. Files from every earlier release must stay readable."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from offloadarch.core.catalog.model import Version, dotted
+from offloadarch.core.machines import versions
+from offloadarch.core.machines.model import SYSTEMS, Detection, Device, Gpus, Machine, read_cpu
+from offloadarch.core.target_id import TargetId, facts, read_target
+from offloadarch.support.errors import OffloadArchError, failure
+from offloadarch.support.notes import Note, Spelling, as_json
+from offloadarch.support.wording import printable
+
+SCHEMA = 1
+_DEVICE_KEYS = ("processor", "target_id", "product", "architecture", "kind", "compute_units", "pci_address", "uuid")
+_MAX_NOTES = 20
+_MAX_TEXT_CHARACTERS = 500
+_TOKEN = r"""(?x) (?P<string> "(?:[^"\\\n]+|\\.)*"? ) | (?P<comment> (?:\#|//).* ) | (?P<capitals> [A-Z]+ )"""
+
+_Value = TypeVar("_Value")
+
+
+def render(detection: Detection, spelling: Spelling) -> str:
+    machine = detection.machine
+    document = {
+        "schema": SCHEMA,
+        "devices": [{key: getattr(device, key) for key in _DEVICE_KEYS} for device in machine.devices],
+        "cuda_driver": _as_text(machine.cuda_driver),
+        "hip": _as_text(machine.hip),
+        "cpu": machine.cpu,
+        "system": machine.system,
+        "notes": detection.notes,
+        "details": as_json(machine.notes, spelling),
+    }
+    return json.dumps(document, indent=2, default=str) + "\n"
+
+
+def is_a_detection(text: str) -> bool:
+    """Return whether a text has the keys of a saved detection, even if it is damaged."""
+    lower = text.lower()
+    return '"devices"' in lower and re.search(r'"schema"\s*:\s*[0-9]', lower) is not None
+
+
+def is_json(text: str) -> bool:
+    """Return whether a text begins as JSON's objects and lists of objects do, after any comments."""
+    return re.match(r"(?:\s|(?:#|//).*\n)*(?:\{\s*[\"}]|\[\s*[\[\]{])", text) is not None
+
+
+def parse(text: str, path: str) -> Gpus:
+    """Return the machines in a file of one or more saved detections."""
+    text = re.sub(_TOKEN, _as_strict_json, text)
+    try:
+        documents = [_checked(document, path) for document in _documents(text)]
+    except (ValueError, RecursionError) as error:
+        raise _bad_file(path, f"is not valid JSON: {error}") from None
+
+    gpus = Gpus.of(_machine(document, path) for document in documents)
+    notes = gpus.notes[:_MAX_NOTES]
+    if not gpus.ids:
+        notes = (Note("no-gpu", path, f"{path} lists no device."), *notes)
+    return gpus._replace(notes=notes)
+
+
+def _as_text(version: Version | None) -> str | None:
+    return dotted(version) if version else None
+
+
+def _as_strict_json(token: re.Match[str]) -> str:
+    """Keep a string, drop a comment, and turn NULL into null."""
+    if token["comment"]:
+        return ""
+    return token["string"] or token["capitals"].lower()
+
+
+def _documents(text: str) -> Iterator[object]:
+    """Yield each of the JSON documents that follow one another in a text, with its keys in lower case."""
+    decoder = json.JSONDecoder(object_pairs_hook=lambda pairs: {key.lower(): value for key, value in pairs})
+    not_space = re.compile(r"\S")
+    end = 0
+    while start := not_space.search(text, end):
+        document, end = decoder.raw_decode(text, start.start())
+        yield document
+
+
+def _checked(document: object, path: str) -> dict[str, Any]:
+    fields = document if isinstance(document, dict) else {}
+    schema = fields.get("schema")
+    if type(schema) is not int or schema < 1:
+        raise _bad_file(path, "is not a saved detection: it has no schema number")
+    if schema > SCHEMA:
+        reason = f"{path} has schema {schema}, and this release reads up to {SCHEMA}."
+        raise failure("bad-file", path, reason, "Upgrade offloadarch.")
+    if not isinstance(fields.get("devices"), list):
+        raise _bad_file(path, "is not a saved detection: it has no list of devices")
+    return fields
+
+
+def _machine(document: dict[str, Any], path: str) -> Machine:
+    def optional(key: str, read: Callable[[str], _Value | None], example: str) -> _Value | None:
+        written = document.get(key)
+        if written is None or written == "":
+            return None
+        value = read(str(written))
+        if value is None:
+            reason = f"{path} has {json.dumps(written)[:60]} as its {key}."
+            raise failure("bad-file", path, reason, f"Write a value such as {example}, or null.")
+        return value
+
+    return Machine(
+        tuple(_device(device, path) for device in document["devices"]),
+        _saved_notes(document.get("notes"), path),
+        cuda_driver=optional("cuda_driver", versions.read_cuda_driver, '"12.2"'),
+        hip=optional("hip", versions.read_release, '"6.4"'),
+        cpu=optional("cpu", read_cpu, '"x86_64" or "aarch64"'),
+        system=optional("system", _read_system, '"linux" or "windows"'),
+    )
+
+
+def _read_system(text: str) -> str | None:
+    name = text.strip().lower()
+    return name if name in SYSTEMS else None
+
+
+def _saved_notes(notes: object, path: str) -> tuple[Note, ...]:
+    if not isinstance(notes, list):
+        return ()
+    texts = list(dict.fromkeys(_safe_text(note) for note in notes if isinstance(note, str)))
+    return tuple(Note("detection", path, f"when {path} was saved: {text}") for text in texts[:_MAX_NOTES])
+
+
+def _safe_text(text: str) -> str:
+    return printable(text[:_MAX_TEXT_CHARACTERS])
+
+
+def _device(device: object, path: str) -> Device:
+    fields = device if isinstance(device, dict) else {}
+    product = fields.get("product")
+    return Device(_target(fields, path), _safe_text(product) if isinstance(product, str) else None)
+
+
+def _target(fields: dict[str, Any], path: str) -> TargetId:
+    text = fields.get("target_id", fields.get("processor"))
+    try:
+        target = read_target(text.strip().lower()) if isinstance(text, str) else None
+    except OffloadArchError as error:
+        raise error.within(path) from None
+    if target is None or not facts(target).is_concrete or target.is_generic or target.ptx:
+        raise _bad_file(path, f"has a device whose target_id is not a GPU's: {json.dumps(text)[:60]}")
+    if str(fields.get("processor", target.processor)).lower() != target.processor:
+        raise _bad_file(path, f"has a device whose processor is not that of its target_id, {target}")
+    return target
+
+
+def _bad_file(path: str, fault: str) -> OffloadArchError:
+    return failure("bad-file", path, f"{path} {fault}.", "Save it again with `offloadarch detect --format json`.")

@@ -1,0 +1,90 @@
+"""Zip files: wheels and conda packages."""
+
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import partial
+
+from offloadarch.formats.io.limits import Unreadable, check_unpacked_size
+from offloadarch.formats.io.region import Region
+from offloadarch.formats.io.streams import StreamSource
+
+_MAGIC = b"PK\x03\x04"
+_HEADER_BYTES = 30
+# A member's checksum and sizes may follow its data.
+_MAX_DESCRIPTOR_BYTES = 24
+_ENCRYPTED = 1
+
+
+class Member:
+    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo, packed: Region) -> None:
+        self.info = info
+        self.name = info.filename
+        self._packed = packed
+        self._stream = StreamSource(partial(archive.open, info))
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.info.external_attr >> 16)
+
+    def open(self) -> Region:
+        """Return the member's content. The checksum of one that is not compressed is checked now."""
+        method = self.info.compress_type
+        if self.info.flag_bits & _ENCRYPTED or method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            # zipfile inflates the other methods without a bound, and pip refuses them too.
+            raise Unreadable("it is encrypted, or packed by a method that wheels do not use")
+        if method == zipfile.ZIP_DEFLATED:
+            return Region(self._stream, self.info.file_size)
+        checksum = 0
+        for chunk in self._packed.chunks():
+            checksum = zlib.crc32(chunk, checksum)
+        if checksum != self.info.CRC:
+            raise Unreadable("it is corrupt: its CRC is not the one in the zip file's directory")
+        return self._packed
+
+    def check_to_end(self) -> None:
+        """Read what is left of a compressed member, as zipfile checks the checksum only at its end."""
+        if self.info.compress_type == zipfile.ZIP_DEFLATED and self.info.file_size:
+            Region(self._stream, self.info.file_size).read(self.info.file_size - 1, 1, "a member")
+
+    def finish_listing(self) -> None:
+        self._stream.finish_listing()
+
+
+def members(region: Region) -> Iterator[Member]:
+    """Yield the members in the order of the file. Raises Unreadable if the directory leaves any part of it out."""
+    try:
+        archive = zipfile.ZipFile(region.file())
+    except (zipfile.BadZipFile, OSError, OverflowError, NotImplementedError, ValueError) as error:
+        raise Unreadable(f"it is a truncated or corrupt zip file ({error})") from None
+    check_unpacked_size(sum(info.file_size for info in archive.infolist()))
+    end = 0
+    for info in sorted(archive.infolist(), key=lambda info: info.header_offset):
+        _check_gap(end, info.header_offset)
+        magic, name_length, extra_length = region.unpack(info.header_offset, "<4s22xHH", "a member's header")
+        if magic != _MAGIC:
+            raise Unreadable(f"it is corrupt: there is no member at byte {info.header_offset}")
+        if not info.file_size and info.CRC:
+            raise Unreadable(f"it is corrupt: its directory gives no size for the member at byte {info.header_offset}")
+        start = info.header_offset + _HEADER_BYTES + name_length + extra_length
+        end = start + info.compress_size
+        yield Member(archive, info, region.part(start, info.compress_size, "a member"))
+    _check_gap(end, archive.start_dir)
+
+
+def distinct_members(region: Region) -> Iterator[Member]:
+    """Yield the members without links and copies. A wheel can't hold links, so it has libx.so and libx.so.1 in full."""
+    seen: set[tuple[str, int, int]] = set()
+    for member in members(region):
+        identity = (member.name.partition(".so")[0], member.info.CRC, member.info.file_size)
+        if identity not in seen and not member.is_link:
+            seen.add(identity)
+            yield member
+
+
+def _check_gap(end: int, next_start: int) -> None:
+    if next_start < end:
+        raise Unreadable("it is corrupt: its members overlap")
+    if next_start - end > _MAX_DESCRIPTOR_BYTES:
+        raise Unreadable(f"it is corrupt: its directory does not list what it holds at byte {end}")

@@ -1,0 +1,172 @@
+"""The records that describe a built file. They say where things are, so that any of them can be opened again."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from offloadarch.core.catalog.model import Version
+from offloadarch.core.runtime import Flaw
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.io.decompression import Compression, Inflater, lz4_block
+from offloadarch.formats.io.limits import OverLimit, check_item_count
+from offloadarch.formats.io.region import Region, Span, in_memory
+
+_MAX_IMAGE_BYTES = 4 << 30
+
+
+class Location(NamedTuple):
+    """A file on disk, and the members that lead to a file inside it, from the outermost container inwards."""
+
+    path: str
+    members: tuple[str, ...] = ()
+
+    def inside(self, member: str) -> "Location":
+        return Location(self.path, (*self.members, member))
+
+    @property
+    def is_on_disk(self) -> bool:
+        return not self.members
+
+    @property
+    def name(self) -> str:
+        """The file's own name, without any folder."""
+        return os.path.basename(self.members[-1] if self.members else self.path)
+
+    def __str__(self) -> str:
+        """Return the location as one path, such as torch.whl/torch/lib/libx.so."""
+        return "/".join((self.path, *self.members))
+
+
+class Identity(NamedTuple):
+    """What all the bitcode from one translation unit has in common. Either part may be empty."""
+
+    source: bytes = b""
+    # clang's ID for the compilation unit.
+    cuid: bytes = b""
+
+
+class Image(NamedTuple):
+    """One target's code."""
+
+    # As the file spells it, such as hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+.
+    name: str
+    # None for the host's entry of a bundle, for another vendor's code, and for what can't be identified.
+    target: TargetId | None
+    # Of the code, once it is decompressed.
+    size: int
+    # Where it lies in the file. All the images of a compressed bundle share one stream.
+    stored: Region
+    compression: Compression = ""
+    # Where it starts in that stream, once that is decompressed.
+    offset_in_stream: int = 0
+    # Its share of the file: with its own header, and in a compressed bundle in proportion to its size.
+    stored_size: int = 0
+    flaw: Flaw = ""
+    ptx_version: Version = ()
+    identity: Identity = Identity()
+    # What a fatbin's entry gives as the version of a cubin's format.
+    cubin_version: Version = ()
+
+    @property
+    def span(self) -> Span:
+        return self.stored.span
+
+    def open(self) -> Region:
+        """Return the code, decompressed. Raises Unreadable.
+
+        Inside a compressed container, such as a wheel, opening images in the order of the file is much the fastest.
+        """
+        return in_memory(self.read()) if self.compression else self.stored
+
+    def read(self) -> bytes:
+        if self.size > _MAX_IMAGE_BYTES:
+            raise OverLimit(f"a code object is larger than the limit of {_MAX_IMAGE_BYTES >> 30} GiB")
+        return b"".join(self.chunks())
+
+    def chunks(self) -> Iterator[bytes]:
+        """Yield the decompressed code in pieces, so that a large image need not be held in memory."""
+        if not self.compression:
+            yield from self.stored.chunks()
+        elif self.compression == "lz4":
+            yield lz4_block(self.stored.read_table("compressed code"), self.size)
+        else:
+            inflater = Inflater(self.stored, self.compression, self.offset_in_stream + _MAX_IMAGE_BYTES)
+            inflater.skip(self.offset_in_stream)
+            yield from inflater.chunks(self.size)
+
+
+BundleFormat = Literal[
+    "bundle",  # clang's offload bundle, plain or compressed
+    "fatbin",  # NVIDIA's
+    "single",  # a code object, a cubin or PTX, with nothing around it
+    "relocatable",  # an LLVM offload binary or an -fgpu-rdc section, which may be only a part of a translation unit
+    "kpack",  # one entry of a kpack archive
+]
+
+
+class Bundle(NamedTuple):
+    """One translation unit's container of device code."""
+
+    location: Location
+    format: BundleFormat
+    stored: Region
+    images: tuple[Image, ...]
+    # The host file's section that it is in, or its key in a kpack archive.
+    section: str = ""
+    # The version of the format that an AMD bundle is compressed in, or 0.
+    version: int = 0
+
+    @property
+    def span(self) -> Span:
+        return self.stored.span
+
+
+class KpackReference(NamedTuple):
+    """What a library holds in place of its device code, once that has been moved into kpack archives."""
+
+    # The library's key in the archives.
+    name: str
+    # From the library's folder. @GFXARCH@ stands for a target.
+    search_paths: tuple[str, ...]
+
+
+FileKind = Literal[
+    "elf",  # ELF, PE and LTO files are for the host, and may carry device code
+    "pe",
+    "lto",
+    "device",  # device code with no host code around it
+    "kpack",
+    "data",  # the caller asked for it to be listed without being opened
+    "other",
+]
+
+
+class BuiltFile(NamedTuple):
+    """A file, or a member of a container, that is not a container itself."""
+
+    location: Location
+    region: Region
+    kind: FileKind = "other"
+    bundles: tuple[Bundle, ...] = ()
+    # A program or a shared library, as opposed to an object.
+    is_linked: bool = False
+    kpack_reference: KpackReference | None = None
+    # The targets that a kpack archive says it is for.
+    kpack_targets: tuple[str, ...] = ()
+    # What was recognised but not read. Each completes a sentence that starts with the file's name.
+    unread: tuple[str, ...] = ()
+    # Why it could not be read, if it could not.
+    damage: str = ""
+    # The outermost static archive that it is a member of.
+    archive: Location | None = None
+
+
+def collect(bundles: Iterable[Bundle]) -> tuple[Bundle, ...]:
+    """Return a parser's bundles, and stop it as soon as they are over the limit."""
+    found = []
+    count = 0
+    for bundle in bundles:
+        count += len(bundle.images) or 1
+        check_item_count(count)
+        found.append(bundle)
+    return tuple(found)

@@ -1,1 +1,0 @@
-"""Target IDs, the two vendors, and the rule that says which code a GPU loads."""

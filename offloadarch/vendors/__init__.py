@@ -1,0 +1,1 @@
+"""One folder for each GPU vendor. core/vendor.py says what such a folder holds."""

@@ -1,0 +1,1 @@
+"""Finds this machine's AMD GPUs."""

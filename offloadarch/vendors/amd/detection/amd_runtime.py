@@ -1,0 +1,147 @@
+"""Works out what AMD's runtime will make of the kernel's GPUs: which it lists, and in which sramecc and xnack modes."""
+
+from collections.abc import Mapping
+
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import CONFIRMED_HIP, NEVER, Version, dotted, version_of
+from offloadarch.core.machines import pci, sysfs
+from offloadarch.core.machines.model import Device, Findings, Node, Survey
+from offloadarch.core.target_id import TargetId
+from offloadarch.support.notes import Note
+from offloadarch.vendors.amd.detection import overrides, visibility
+from offloadarch.vendors.amd.detection.overrides import SeenNode
+
+# The bit of a node's capability that is set while SRAM ECC is on.
+_SRAM_ECC_BIT = 0x04000000
+# The runtime ignores any other value of HSA_XNACK and HSA_ENABLE_SRAMECC.
+_SWITCH = {"0": False, "1": True}
+_VEGA = (9,)
+_LAST_BEFORE_VEGA = "gfx803"
+
+
+def view(
+    survey: Survey, root: str, environment: Mapping[str, str], release: Version | None, physical: bool
+) -> Findings:
+    """Return the devices that a program would see in this environment, with this release of HIP."""
+    if not survey.nodes:
+        return Findings(notes=tuple(survey.notes), absence=survey.absence)
+
+    # Overrides come first, because a bad one stops the runtime even if its GPU is hidden.
+    gpus = [overrides.apply(node, environment) for node in survey.nodes]
+    gpus, hidden = visibility.through_rocr(gpus, environment)
+    notes = [*survey.notes, *hidden]
+    notes += [note for gpu in gpus if not gpu.processor for note in gpu.notes]
+    gpus = [gpu for gpu in gpus if gpu.processor]
+    notes += _notes_on_support(survey.nodes, gpus, release)
+
+    gpus, hidden = _shown_by_hip(gpus, environment, release)
+    notes += hidden
+    notes += [note for gpu in gpus for note in gpu.notes]
+
+    xnack = _xnack(survey.nodes, root, environment, physical)
+    devices = tuple(_device(gpu, _sramecc(gpu.node, environment), xnack) for gpu in gpus)
+    return Findings(devices, tuple(dict.fromkeys(notes)))
+
+
+def _shown_by_hip(
+    gpus: list[SeenNode], environment: Mapping[str, str], release: Version | None
+) -> tuple[list[SeenNode], list[Note]]:
+    variable = visibility.hip_variable(environment)
+    if variable is None:
+        return gpus, []
+    numbered = [gpu for gpu in gpus if _rocr_knows(gpu.processor, release)]
+    # If the installed runtime knows none of the GPUs, the user must be running another one.
+    return visibility.through_hip(numbered or gpus, variable, environment[variable])
+
+
+def _rocr_knows(name: str | None, release: Version | None) -> bool:
+    processor = catalog.find(name or "")
+    return processor is not None and (processor.rocr or processor.rocm).admits(release)
+
+
+def _notes_on_support(nodes: list[Node], visible: list[SeenNode], release: Version | None) -> list[Note]:
+    """Return why HIP will not list some GPUs. They are reported all the same, as one may still build for them."""
+    hip = f"HIP {dotted(release)}, which is installed," if release else f"HIP {dotted(CONFIRMED_HIP[1])}"
+    notes = []
+    if not _rocr_knows(_LAST_BEFORE_VEGA, release):
+        for name in dict.fromkeys(node.processor for node in nodes):
+            if name and version_of(name) < _VEGA:
+                reason = f"{hip} has dropped GPUs before Vega; with {name} present, it may list no GPU at all."
+                fix = "Use ROCm 6, or a container that is not given this GPU."
+                notes.append(Note("unsupported", name, reason, fix))
+    for name in dict.fromkeys(gpu.processor for gpu in visible):
+        notes += _if_unlisted(name or "", release, hip)
+    return notes
+
+
+def _if_unlisted(name: str, release: Version | None, hip: str) -> list[Note]:
+    processor = catalog.find(name)
+    if processor is None:
+        reason = f"{name} is newer than the catalog, so only its name is known. A runtime that lacks it skips it."
+        return [Note("unknown-target", name, reason)]
+    if processor.rocm == NEVER:
+        return [Note("unsupported", name, f"no HIP runtime lists {name}.")]
+    if not processor.rocm.admits(release):
+        return [Note("unsupported", name, f"{hip} does not list {name}.")]
+    return []
+
+
+def _device(gpu: SeenNode, sramecc: bool | None, xnack: bool | None) -> Device:
+    node, processor = gpu.node, catalog.processor(gpu.processor or "")
+    modes = {"sramecc": sramecc, "xnack": xnack}
+    features = {name: on for name, on in modes.items() if on is not None and name in processor.selectable}
+    target = TargetId(processor=processor.name, features=features)
+    return Device(target, _product(node), node.compute_units, node.pci_address, node.uuid, node.is_partition)
+
+
+def _product(node: Node) -> str | None:
+    card = pci.devices().get(node.device_id)
+    return card.product if card and card.processor == node.processor else None
+
+
+def _sramecc(node: Node, environment: Mapping[str, str]) -> bool | None:
+    """Return whether a GPU runs with SRAM ECC, or None if that is not known."""
+    requested = _SWITCH.get(environment.get("HSA_ENABLE_SRAMECC", ""))
+    if requested is not None or node.capability is None:
+        return requested
+    return bool(node.capability & _SRAM_ECC_BIT)
+
+
+def _xnack(nodes: list[Node], root: str, environment: Mapping[str, str], physical: bool) -> bool | None:
+    """Return whether a process runs with xnack, or None if that is not known.
+
+    The mode belongs to the whole process, so it is on only if every GPU allows it, even a hidden one.
+    """
+    requested = _SWITCH.get(environment.get("HSA_XNACK", ""))
+    noretry = sysfs.number(root, "sys/module/amdgpu/parameters/noretry")
+    answers = {_allows_xnack(node, bool(requested), noretry, physical) for node in nodes}
+    if requested is False or False in answers:
+        return False
+    if None in answers or physical:
+        return None
+    return True
+
+
+def _allows_xnack(node: Node, requested: bool, noretry: int | None, physical: bool) -> bool | None:
+    """Return whether one GPU allows xnack. `noretry` is amdgpu's parameter; -1 means the chip's default."""
+    rule = catalog.processor(node.processor or "").retry
+    if rule == "never":
+        return False
+    if rule is None or (physical and rule == "per process"):
+        return None
+
+    if rule == "per process" and requested:
+        allowed = True
+    elif noretry is None:
+        return None
+    elif noretry < 0:
+        allowed = rule == "on"
+    else:
+        allowed = noretry == 0
+    # The host of a virtual function may forbid xnack, and the guest can't tell.
+    return None if allowed and _is_virtual_function(node) else allowed
+
+
+def _is_virtual_function(node: Node) -> bool:
+    """Return whether a GPU is a virtual machine's share of a card. AMD ends the names of those with VF."""
+    return (_product(node) or "").endswith(" VF")

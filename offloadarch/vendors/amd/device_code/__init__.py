@@ -1,0 +1,1 @@
+"""AMD's formats of device code."""

@@ -1,0 +1,1 @@
+"""The kernels that ROCm's libraries keep as data files."""

@@ -1,0 +1,1 @@
+"""Reads the kernels in AMD's device code."""

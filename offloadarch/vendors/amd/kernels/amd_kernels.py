@@ -1,0 +1,203 @@
+"""Reads the kernels of an AMD code object of version 3 or later, as LLVM's AMDGPUUsage describes it.
+
+Each kernel has an entry in a MessagePack note, a descriptor under the symbol NAME.kd, and code under the symbol NAME.
+"""
+
+import struct
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgpack  # type: ignore[import-untyped]
+
+from offloadarch.formats.device import kernels
+from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, Kernel, Launch, Piece, SymbolTable
+from offloadarch.formats.hosts.elf import EM_AMDGPU, SHF_ALLOC, SHT_NOBITS, SHT_NOTE, STT_SECTION, Section, Symbol
+from offloadarch.formats.io.limits import Unreadable
+
+_SHT_PROGBITS = 1
+_SHF_EXECINSTR = 4
+_STT_OBJECT = 1
+_NT_AMDGPU_METADATA = 32
+_DESCRIPTOR_BYTES = 64
+# Where a descriptor holds the distance to its code, which depends only on the layout of the file.
+_ENTRY_OFFSET = slice(16, 24)
+# What the compiler and the linker put between functions: s_nop, s_code_end and zeros.
+_PADDING_WORDS = {b"\x00\x00\x80\xbf", b"\x00\x00\x9f\xbf", bytes(4)}
+# clang names this variable after the compiler's command line.
+_UNIT_ID_PREFIX = "__hip_cuid_"
+
+
+def read(data: bytes) -> list[Kernel]:
+    """Return the kernels, and last an entry for everything outside them. Raises Unreadable."""
+    code_object = _CodeObject(data)
+    try:
+        found = [code_object.kernel(entry) for entry in code_object.metadata()]
+    except (ValueError, TypeError, KeyError, AttributeError, struct.error, msgpack.UnpackException):
+        raise Unreadable("it is corrupt: its kernels' metadata can't be decoded") from None
+    code_object.check_none_is_left(found)
+    return [*found, code_object.outside_kernels()]
+
+
+class _CodeObject:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._elf = kernels.open_elf(data, EM_AMDGPU, "AMD machine code")
+        table = SymbolTable(self._elf)
+        self._by_name: dict[str, Symbol] = {}
+        # For each section: the address and the name of its symbols, in order.
+        self._labels: dict[int, list[tuple[int, str]]] = defaultdict(list)
+        for symbol in table.symbols:
+            if 0 < symbol.section < len(self._elf.sections) and symbol.kind != STT_SECTION:
+                name = table.name(symbol)
+                self._by_name[name] = symbol
+                self._labels[symbol.section].append((symbol.value, name))
+        for labels in self._labels.values():
+            labels.sort()
+        # For each section: the ranges of addresses that belong to the kernels read so far.
+        self._taken: dict[int, list[range]] = defaultdict(list)
+        entries = (self._by_name.get(name.removesuffix(".kd")) for name in self._by_name if name.endswith(".kd"))
+        self._entry_points = sorted((symbol.section, symbol.value) for symbol in entries if symbol)
+
+    def metadata(self) -> list[dict[str, Any]]:
+        """Return each kernel's entry. A file that was linked from assembly has a note for each of its parts."""
+        notes = [note for section in self._elf.sections if section.kind == SHT_NOTE for note in self._notes(section)]
+        if not notes:
+            raise Unreadable("it has no metadata on its kernels: it is damaged, or older than code object version 3")
+        return [entry for note in notes for entry in msgpack.unpackb(note)["amdhsa.kernels"]]
+
+    def _notes(self, section: Section) -> Iterator[memoryview]:
+        body = kernels.bytes_of(self._data, section)
+        offset = 0
+        while offset < len(body):
+            name_size, size, kind = struct.unpack_from("<III", body, offset)
+            start = offset + 12 + _whole_words(name_size)
+            if kind == _NT_AMDGPU_METADATA:
+                yield body[start : start + size]
+            offset = start + _whole_words(size)
+
+    def kernel(self, entry: dict[str, Any]) -> Kernel:
+        name = entry[".symbol"].removesuffix(".kd")
+        if name not in self._by_name or entry[".symbol"] not in self._by_name:
+            raise Unreadable(f"it is corrupt: it lacks the code or the descriptor of {name[:80]}")
+        start = self._by_name[name]
+        addresses = self._extent(start)
+        code = self._take(start.section, addresses)
+        kernels.check_instructions(name, code)
+
+        place = self._by_name[entry[".symbol"]]
+        descriptor = bytearray(self._take(place.section, range(place.value, place.value + _DESCRIPTOR_BYTES)))
+        del descriptor[_ENTRY_OFFSET]
+        if not any(descriptor):
+            raise Unreadable(f"it is corrupt: the descriptor of {name[:80]} is zeros")
+        return Kernel(
+            name,
+            kernels.digest_of(code, bytes(descriptor)),
+            len(code),
+            _launch(entry),
+            registers=int(entry[".vgpr_count"]),
+            scalar_registers=int(entry[".sgpr_count"]),
+            spilled_registers=int(entry.get(".vgpr_spill_count", 0)) + int(entry.get(".sgpr_spill_count", 0)),
+            stack_bytes=int(entry[".private_segment_fixed_size"]),
+            pieces=self._pieces(start.section, addresses),
+        )
+
+    def check_none_is_left(self, found: list[Kernel]) -> None:
+        described = {kernel.name + ".kd" for kernel in found}
+        for name in self._by_name:
+            if name.endswith(".kd") and name not in described:
+                raise Unreadable(f"it is corrupt: it lacks the metadata of {name[:80]}")
+
+    def outside_kernels(self) -> Kernel:
+        """Describe the functions, constants and variables that are left once all kernels have been read."""
+        parts: list[bytes | memoryview] = []
+        pieces: list[Piece] = []
+        code_size = 0
+        for index, section in enumerate(self._elf.sections):
+            if section.kind != _SHT_PROGBITS or not section.flags & SHF_ALLOC:
+                continue
+            for gap in self._gaps(index):
+                addresses = self._without_padding(index, gap)
+                if addresses:
+                    parts.append(self._bytes(index, addresses))
+                if addresses and section.flags & _SHF_EXECINSTR:
+                    pieces += self._pieces(index, addresses)
+                    code_size += len(addresses)
+        layout = ascii([sorted(self._variables()), list(kernels.relocations(self._elf))]).encode()
+        return Kernel(OUTSIDE_KERNELS, kernels.digest_of(layout, *parts), code_size, pieces=tuple(pieces))
+
+    def _variables(self) -> Iterator[tuple[str, int, bytes]]:
+        for name, symbol in self._by_name.items():
+            if symbol.kind == _STT_OBJECT and not name.endswith(".kd") and not name.startswith(_UNIT_ID_PREFIX):
+                is_stored = self._elf.sections[symbol.section].kind != SHT_NOBITS
+                addresses = range(symbol.value, symbol.value + symbol.size)
+                yield name, symbol.size, kernels.digest_of(self._bytes(symbol.section, addresses)) if is_stored else b""
+
+    def _extent(self, start: Symbol) -> range:
+        """Return a kernel's addresses. One that was written in assembly may have no size, and ends at the next."""
+        if start.size:
+            return range(start.value, start.value + start.size)
+        section = self._elf.sections[start.section]
+        end = section.address + section.size
+        position = bisect_right(self._entry_points, (start.section, start.value))
+        if position < len(self._entry_points) and self._entry_points[position][0] == start.section:
+            end = self._entry_points[position][1]
+        return range(start.value, self._without_padding(start.section, range(start.value, end)).stop)
+
+    def _take(self, index: int, addresses: range) -> memoryview:
+        self._taken[index].append(addresses)
+        return self._bytes(index, addresses)
+
+    def _bytes(self, index: int, addresses: range) -> memoryview:
+        section = self._elf.sections[index]
+        start, stop = addresses.start - section.address, addresses.stop - section.address
+        if start < 0 or stop > section.stored_size:
+            raise Unreadable("it is corrupt: a symbol lies outside its section")
+        return kernels.bytes_of(self._data, section)[start:stop]
+
+    def _gaps(self, index: int) -> Iterator[range]:
+        section = self._elf.sections[index]
+        position = section.address
+        for taken in sorted(self._taken[index], key=lambda addresses: addresses.start):
+            if taken.start > position:
+                yield range(position, taken.start)
+            position = max(position, taken.stop)
+        yield range(position, section.address + section.size)
+
+    def _without_padding(self, index: int, addresses: range) -> range:
+        body = bytes(self._bytes(index, addresses))
+        start, stop = 0, len(body)
+        while stop - start >= 4 and body[stop - 4 : stop] in _PADDING_WORDS:
+            stop -= 4
+        while stop - start >= 4 and body[start : start + 4] in _PADDING_WORDS:
+            start += 4
+        return range(addresses.start + start, addresses.start + stop)
+
+    def _pieces(self, index: int, addresses: range) -> tuple[Piece, ...]:
+        """Split code at its symbols. Assembly has one for each label, and a disassembler stops at each."""
+        section = self._elf.sections[index]
+        labels = self._labels[index]
+        inside = labels[bisect_left(labels, (addresses.start, "")) : bisect_left(labels, (addresses.stop, ""))]
+        ends = [*(address for address, _ in inside[1:]), addresses.stop]
+        return tuple(
+            Piece(name, address, section.offset + address - section.address, end - address)
+            for (address, name), end in zip(inside, ends, strict=False)
+        )
+
+
+def _launch(entry: dict[str, Any]) -> Launch:
+    # The runtime fills in the hidden arguments by itself, from this same metadata.
+    arguments = [argument for argument in entry.get(".args", ()) if not argument[".value_kind"].startswith("hidden_")]
+    return Launch(
+        block_limit=int(entry[".max_flat_workgroup_size"]),
+        block_shape=tuple(map(int, entry.get(".reqd_workgroup_size", ()))),
+        cluster_shape=tuple(map(int, entry.get(".cluster_dims", ()))),
+        shared_bytes=int(entry[".group_segment_fixed_size"]),
+        arguments=tuple((int(argument[".offset"]), int(argument[".size"])) for argument in arguments),
+        wave_size=int(entry[".wavefront_size"]),
+    )
+
+
+def _whole_words(size: int) -> int:
+    return (size + 3) // 4 * 4

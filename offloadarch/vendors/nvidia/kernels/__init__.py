@@ -1,0 +1,1 @@
+"""Reads the kernels in NVIDIA's device code."""

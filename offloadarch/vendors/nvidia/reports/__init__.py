@@ -1,0 +1,1 @@
+"""Reads the output of NVIDIA's tools."""
