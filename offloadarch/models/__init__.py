@@ -1,0 +1,1 @@
+"""One file for each programming model. core/model.py says what such a file provides."""
