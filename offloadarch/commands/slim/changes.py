@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator
 
-from offloadarch.commands.slim.plan import Plan
-from offloadarch.commands.slim.tree import Item, Tree
+from offloadarch.commands.slim.plan import SlimPlan
+from offloadarch.commands.slim.tree import NamedPaths, PathInfo
 from offloadarch.formats.model import Location
 
 
-class Changes:
+class DiskChanges:
     """What becomes of each name, by its place."""
 
-    def __init__(self, tree: Tree, plan: Plan) -> None:
+    def __init__(self, tree: NamedPaths, plan: SlimPlan) -> None:
         self.tree = tree
         self.removed = {tree.files[location].place: tree.files[location] for location in plan.removals}
         self.replaced = {name.place: new for file, new in plan.replacements.items() for name in self._names(file)}
@@ -27,7 +27,7 @@ class Changes:
         inner = (place for place in emptied if place in self.tree.by_place and not self.tree.by_place[place].is_named)
         return sorted(inner, reverse=True)
 
-    def _names(self, file: Location) -> Iterator[Item]:
+    def _names(self, file: Location) -> Iterator[PathInfo]:
         return (name for name in self.tree.names_of(self.tree.files[file]) if name.place not in self.removed)
 
 

@@ -8,13 +8,13 @@ from contextlib import closing
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.resolve.world import Host
 from offloadarch.commands.slim import in_place, output_folder, report
-from offloadarch.commands.slim.changes import Changes
+from offloadarch.commands.slim.changes import DiskChanges
 from offloadarch.commands.slim.keep_rule import KeepRule
-from offloadarch.commands.slim.plan import Plan
-from offloadarch.commands.slim.planning import Planner
+from offloadarch.commands.slim.plan import SlimPlan
+from offloadarch.commands.slim.planning import SlimPlanner
 from offloadarch.commands.slim.report import Slimming
 from offloadarch.commands.slim.request import SlimRequest
-from offloadarch.commands.slim.tree import Tree
+from offloadarch.commands.slim.tree import NamedPaths
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.model import Location
 from offloadarch.formats.rewriting.pieces import Scratch
@@ -35,17 +35,17 @@ def slim(request: SlimRequest, reading: Progress = iter, writing: Progress = ite
     _check_options(request)
     gpus, notes = _gpus(request.runs_on or "")
     rule = KeepRule(gpus, request.keep_ptx)
-    tree = Tree(request.paths)
+    tree = NamedPaths(request.paths)
     if request.output is not None:
         output_folder.check(tree, request.output)
     with tidy_on_signals(), closing(Scratch()) as scratch:
-        planner = Planner(rule, request.ignore, scratch)
+        planner = SlimPlanner(rule, request.ignore, scratch)
         plan = _plan(planner, tree, reading)
         _check_plan(plan, rule.gpus, request.paths)
         _spare_what_links_need(plan, tree)
         if request.output is None:
             _leave_links_to_neighbours(plan, tree)
-        changes = Changes(tree, plan)
+        changes = DiskChanges(tree, plan)
         notes += [*plan.notes, *_ignored(planner.ignored), *_data_not_named(tree)]
         if request.output is None:
             notes += _shared_files(changes)
@@ -75,7 +75,7 @@ def _gpus(selection: str) -> tuple[list[TargetId], list[Note]]:
         raise OffloadArchError(*error.details) from None
 
 
-def _plan(planner: Planner, tree: Tree, progress: Progress) -> Plan:
+def _plan(planner: SlimPlanner, tree: NamedPaths, progress: Progress) -> SlimPlan:
     try:
         return planner.plan(tree.inputs(), progress)
     except OSError as error:
@@ -84,7 +84,7 @@ def _plan(planner: Planner, tree: Tree, progress: Progress) -> Plan:
         raise failure("bad-environment", folder, reason, "Set TMPDIR to a folder with more room.") from None
 
 
-def _check_plan(plan: Plan, gpus: Sequence[TargetId], paths: Sequence[str]) -> None:
+def _check_plan(plan: SlimPlan, gpus: Sequence[TargetId], paths: Sequence[str]) -> None:
     if plan.damage:
         fix = "Nothing was written. Fetch or build it again, or leave it out with {}."
         causes = sorted(plan.damage.items())[:_MAX_NAMED]
@@ -102,7 +102,7 @@ def _check_plan(plan: Plan, gpus: Sequence[TargetId], paths: Sequence[str]) -> N
         raise failure("not-covered", unserved, reason, fix, "runs_on")
 
 
-def _spare_what_links_need(plan: Plan, tree: Tree) -> None:
+def _spare_what_links_need(plan: SlimPlan, tree: NamedPaths) -> None:
     linked = tree.linked_to({tree.files[location].place for location in plan.removals})
     for location in plan.removals:
         if tree.files[location].place in linked:
@@ -110,7 +110,7 @@ def _spare_what_links_need(plan: Plan, tree: Tree) -> None:
     plan.removals = [location for location in plan.removals if tree.files[location].place not in linked]
 
 
-def _leave_links_to_neighbours(plan: Plan, tree: Tree) -> None:
+def _leave_links_to_neighbours(plan: SlimPlan, tree: NamedPaths) -> None:
     """A link such as libx.so.1 must stay a link, and the file that it leads to was not named."""
     for location in list(plan.replacements):
         item = tree.files[location]
@@ -124,7 +124,7 @@ def _ignored(ignored: Sequence[Location]) -> Iterator[Note]:
         yield Note("left-out", str(min(ignored)), f"ignored {counted(len(ignored), 'file')}, such as {min(ignored)}.")
 
 
-def _data_not_named(tree: Tree) -> Iterator[Note]:
+def _data_not_named(tree: NamedPaths) -> Iterator[Note]:
     for top in tree.tops:
         for folder in kernel_data.beside(top.path) if top.is_file else ():
             if os.path.realpath(folder) not in tree.by_place:
@@ -132,7 +132,7 @@ def _data_not_named(tree: Tree) -> Iterator[Note]:
                 yield Note("left-out", folder, reason, "Name that folder too.")
 
 
-def _shared_files(changes: Changes) -> Iterator[Note]:
+def _shared_files(changes: DiskChanges) -> Iterator[Note]:
     """Yield a note if the old content of some files lives on under a name outside the paths."""
     tree = changes.tree
     items = (tree.by_place[place] for place in [*changes.replaced, *changes.removed])

@@ -3,23 +3,23 @@
 import contextlib
 import os
 
-from offloadarch.commands.slim import installed_records
-from offloadarch.commands.slim.changes import Changes
+from offloadarch.commands.slim import records
+from offloadarch.commands.slim.changes import DiskChanges
 from offloadarch.commands.slim.writing import Writer, reporting
 from offloadarch.support.errors import failure
 from offloadarch.support.progress import Progress
 
 
-def apply(changes: Changes, progress: Progress) -> None:
+def apply(changes: DiskChanges, progress: Progress) -> None:
     """Replace files, then correct the RECORDs, and only then remove files. A second run can go on from any point."""
     tree = changes.tree
-    records = list(installed_records.outdated(changes, installed_records.inside(tree) + installed_records.above(tree)))
-    _check_may_write([*changes.replaced, *changes.removed, *(record.place for record in records)])
+    outdated = list(records.outdated(changes, records.inside(tree) + records.above(tree)))
+    _check_may_write([*changes.replaced, *changes.removed, *(record.place for record in outdated)])
     writer = Writer()
     items = [tree.by_place[place] for place in changes.replaced]
     for _, item in zip(progress([item.path for item in items]), items, strict=True):
         writer.slimmed(item, changes.replaced[item.place], item.path)
-    for record in records:
+    for record in outdated:
         staying = {place: place for place in record.outdated.values() if place not in changes.removed}
         writer.record(record.corrected(staying), record.place, record.place)
     for item in changes.removed.values():

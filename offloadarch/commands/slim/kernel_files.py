@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from offloadarch.commands.slim.keep_rule import KeepRule
-from offloadarch.commands.slim.plan import Input, Plan
+from offloadarch.commands.slim.plan import SlimInput, SlimPlan
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.model import Location
@@ -17,10 +17,10 @@ _PROCESSOR = re.compile(r"gfx[0-9]+(?:-[0-9]+)?-generic|gfx[0-9]{1,3}[0-9a-f](?!
 _MIOPEN_DATABASE = re.compile(r".*\.(?:db|fdb|kdb)(?:\.txt|\.bz2)?")
 
 
-def plan(inputs: Sequence[Input], ignored: Collection[Location], rule: KeepRule, into: Plan) -> set[Location]:
+def plan(inputs: Sequence[SlimInput], ignored: Collection[Location], rule: KeepRule, into: SlimPlan) -> set[Location]:
     """Add the removal of spare files to a plan. Return all the inputs that are kernel data, whether they go or stay."""
     sorter = _Sorter(ignored, rule, into)
-    folders: dict[str, list[Input]] = defaultdict(list)
+    folders: dict[str, list[SlimInput]] = defaultdict(list)
     for file in inputs:
         if tensile.is_own_file(file.location.name):
             folders[os.path.dirname(str(file.location))].append(file)
@@ -33,14 +33,14 @@ def plan(inputs: Sequence[Input], ignored: Collection[Location], rule: KeepRule,
 
 
 class _Sorter:
-    def __init__(self, ignored: Collection[Location], rule: KeepRule, plan: Plan) -> None:
+    def __init__(self, ignored: Collection[Location], rule: KeepRule, plan: SlimPlan) -> None:
         self._ignored = ignored
         self._rule = rule
         self._plan = plan
         self._gpus_by_processor: dict[str, set[TargetId]] = {}
         self.kernel_data: set[Location] = set()
 
-    def tensile_folder(self, files: Sequence[Input]) -> None:
+    def tensile_folder(self, files: Sequence[SlimInput]) -> None:
         """A file goes if it is named for another processor or only other processors' indexes name it."""
         indexes = [file for file in files if tensile.is_index(file.location.name)]
         needed: set[str] = set()
@@ -62,7 +62,7 @@ class _Sorter:
             elif not name.endswith("co"):  # code for several processors is slimmed as any bundle is
                 self._keep(file, [])
 
-    def other_file(self, file: Input) -> None:
+    def other_file(self, file: SlimInput) -> None:
         kind, place, name = kernel_data.home(str(file.location)) or ("", "", "")
         if kind == "miopen" and _MIOPEN_DATABASE.fullmatch(file.location.name):
             self._keep_if_used(file, [name], is_code=False)
@@ -74,7 +74,7 @@ class _Sorter:
                 self._keep(file, [])
                 self._plan.leave(Location(f"{place}/amd-{name}"), file.size, "it is not known which GPUs it is for")
 
-    def _named_by(self, index: Input) -> list[str]:
+    def _named_by(self, index: SlimInput) -> list[str]:
         name = index.location.name
         processor = tensile.index_processor(name)
         if processor is None or not tensile.is_lazy_index(name):
@@ -99,19 +99,19 @@ class _Sorter:
             self._gpus_by_processor[processor] = early | self._rule.fitted_by(TargetId(processor=processor))
         return self._gpus_by_processor[processor]
 
-    def _keep_if_used(self, file: Input, processors: Sequence[str], is_code: bool = True) -> None:
+    def _keep_if_used(self, file: SlimInput, processors: Sequence[str], is_code: bool = True) -> None:
         if any(map(self._may_use, processors)):
             self._keep(file, processors if is_code else [])
         else:
             self._remove(file)
 
-    def _keep(self, file: Input, serves: Iterable[str]) -> None:
+    def _keep(self, file: SlimInput, serves: Iterable[str]) -> None:
         self.kernel_data.add(file.location)
         if file.location not in self._ignored:
             self._plan.with_code.add(file.location)
             self._plan.served.update(*map(self._gpus_for, serves))
 
-    def _remove(self, file: Input) -> None:
+    def _remove(self, file: SlimInput) -> None:
         self._keep(file, [])
         if file.location not in self._ignored:
             self._plan.removals.append(file.location)

@@ -5,19 +5,19 @@ import os
 import stat
 from collections.abc import Mapping
 
-from offloadarch.commands.slim import installed_records
-from offloadarch.commands.slim.changes import Changes
-from offloadarch.commands.slim.tree import Item, Tree, place_of
+from offloadarch.commands.slim import records
+from offloadarch.commands.slim.changes import DiskChanges
+from offloadarch.commands.slim.tree import NamedPaths, PathInfo, place_of
 from offloadarch.commands.slim.writing import Writer, reporting
 from offloadarch.support.errors import failure
 from offloadarch.support.progress import Progress
 
 
-def check(tree: Tree, output: str) -> None:
+def check(tree: NamedPaths, output: str) -> None:
     """Raise OffloadArchError if writing to this folder could change an input, or put two inputs in one place."""
     if not output or (os.path.lexists(output) and not os.path.isdir(output)):
         raise failure("bad-option", output, f"'{output}' is not a folder.", "Give {} a folder.", "output")
-    tops: dict[str, Item] = {}
+    tops: dict[str, PathInfo] = {}
     for top in tree.tops:
         other = tops.setdefault(top.name, top)
         if other.place != top.place:
@@ -38,10 +38,10 @@ def check(tree: Tree, output: str) -> None:
             raise failure("bad-option", output, reason, "Give {} another folder.", "output")
 
 
-def apply(changes: Changes, output: str, progress: Progress) -> None:
+def apply(changes: DiskChanges, output: str, progress: Progress) -> None:
     tree = changes.tree
     destinations = {place: os.path.join(output, item.name) for place, item in tree.by_place.items()}
-    records = list(installed_records.outdated(changes, installed_records.inside(tree)))
+    outdated = list(records.outdated(changes, records.inside(tree)))
     emptied = set(changes.emptied_folders())
     items = [item for item in tree.items if item.place not in emptied]
     writer = Writer()
@@ -59,7 +59,7 @@ def apply(changes: Changes, output: str, progress: Progress) -> None:
             _folder(item, destination)
         elif item.is_file:
             writer.unchanged(item, destination)
-    for record in records:
+    for record in outdated:
         staying = {place: destinations[place] for place in record.outdated.values() if place not in changes.removed}
         writer.record(record.corrected(staying), record.place, destinations[record.place])
 
@@ -69,7 +69,7 @@ def _remove(path: str) -> None:
         os.remove(path)
 
 
-def _link(item: Item, destination: str, destinations: Mapping[str, str]) -> None:
+def _link(item: PathInfo, destination: str, destinations: Mapping[str, str]) -> None:
     """A link to an input leads to that input's copy. Any other leads where it did."""
     text = os.readlink(item.path)
     if item.target and item.target in destinations:
@@ -81,7 +81,7 @@ def _link(item: Item, destination: str, destinations: Mapping[str, str]) -> None
         os.symlink(text, destination)
 
 
-def _folder(item: Item, destination: str) -> None:
+def _folder(item: PathInfo, destination: str) -> None:
     with reporting(destination):
         if os.path.islink(destination):
             os.remove(destination)

@@ -11,7 +11,7 @@ from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note
 
 
-class Input(NamedTuple):
+class SlimInput(NamedTuple):
     """A file on disk, or a member of a wheel."""
 
     location: Location
@@ -29,7 +29,7 @@ class Replacement(NamedTuple):
     check: Callable[[Region], None]
 
 
-class Left(NamedTuple):
+class LeftCode(NamedTuple):
     """Code that no named GPU needs, and that stays all the same."""
 
     file: str
@@ -38,11 +38,11 @@ class Left(NamedTuple):
 
 
 @dataclass
-class Plan:
+class SlimPlan:
     replacements: dict[Location, Replacement] = field(default_factory=dict)
     # In the order in which they are to go.
     removals: list[Location] = field(default_factory=list)
-    left: list[Left] = field(default_factory=list)
+    left: list[LeftCode] = field(default_factory=list)
     # The files that hold device code.
     with_code: set[Location] = field(default_factory=set)
     # The named GPUs that some of it fits.
@@ -53,4 +53,4 @@ class Plan:
 
     def leave(self, location: Location, size: int, reason: str) -> None:
         if size > 0:
-            self.left.append(Left(str(location), size, reason))
+            self.left.append(LeftCode(str(location), size, reason))

@@ -7,7 +7,7 @@ from fnmatch import translate
 
 from offloadarch.commands.slim import images, kernel_files, spare_files, wheels
 from offloadarch.commands.slim.keep_rule import KeepRule
-from offloadarch.commands.slim.plan import Input, Plan
+from offloadarch.commands.slim.plan import SlimInput, SlimPlan
 from offloadarch.commands.slim.shrinking import Shrinker
 from offloadarch.formats import walk
 from offloadarch.formats.containers import static_archive
@@ -24,7 +24,7 @@ _OTHER_CONTAINER = "it is an archive or an image other than a wheel; slim its fi
 _THIN_ARCHIVE = "it is a thin archive, whose members are files of their own"
 
 
-class Planner:
+class SlimPlanner:
     def __init__(self, rule: KeepRule, ignore: Sequence[str], scratch: Scratch) -> None:
         self._rule = rule
         self._scratch = scratch
@@ -32,8 +32,8 @@ class Planner:
         self._ignore = re.compile("|".join(map(translate, forms))) if forms else None
         self.ignored: list[Location] = []
 
-    def plan(self, inputs: Sequence[Input], progress: Progress = iter) -> Plan:
-        plan = Plan()
+    def plan(self, inputs: Sequence[SlimInput], progress: Progress = iter) -> SlimPlan:
+        plan = SlimPlan()
         ignored = {each.location for each in inputs if self._is_ignored(each.location)}
         self.ignored += ignored
         kernel_data = kernel_files.plan(inputs, ignored, self._rule, plan)
@@ -53,7 +53,7 @@ class Planner:
     def _is_ignored(self, location: Location) -> bool:
         return self._ignore is not None and bool(self._ignore.match("/" + str(location).replace(os.sep, "/")))
 
-    def _read(self, file: Input, region: Region, plan: Plan) -> list[BuiltFile]:
+    def _read(self, file: SlimInput, region: Region, plan: SlimPlan) -> list[BuiltFile]:
         """Plan for one file. If it is device code with no host code around it, return it instead."""
         location = file.location
         if location.is_on_disk and wheels.is_wheel(location, region):
@@ -79,7 +79,7 @@ class Planner:
             Shrinker(self._rule, self._scratch, plan).file(found[0])
         return []
 
-    def _take_note(self, file: BuiltFile, plan: Plan) -> None:
+    def _take_note(self, file: BuiltFile, plan: SlimPlan) -> None:
         if file.damage:
             plan.damage[file.location] = file.damage
         plan.notes += (
@@ -90,7 +90,7 @@ class Planner:
             if newly_served and not bundles.is_stub(bundle):
                 plan.served |= newly_served
 
-    def _container(self, location: Location, region: Region, found: Sequence[BuiltFile], plan: Plan) -> None:
+    def _container(self, location: Location, region: Region, found: Sequence[BuiltFile], plan: SlimPlan) -> None:
         if region.peek(0, len(static_archive.MAGIC)) == static_archive.MAGIC:
             members = list(static_archive.members(region))
             holds_no_container = [member.size for member in members] == [file.region.size for file in found]
@@ -101,8 +101,8 @@ class Planner:
         spare = sum(images.spare_bytes(file.bundles, self._rule) for file in found)
         plan.leave(location, spare, _THIN_ARCHIVE if static_archive.is_thin(region) else _OTHER_CONTAINER)
 
-    def _wheel(self, location: Location, region: Region, plan: Plan) -> None:
-        wheel = wheels.Wheel(location, region, self._scratch)
+    def _wheel(self, location: Location, region: Region, plan: SlimPlan) -> None:
+        wheel = wheels.WheelEditor(location, region, self._scratch)
         inner = self.plan(wheel.inputs)
         plan.left += inner.left
         plan.served |= inner.served
@@ -117,7 +117,7 @@ class Planner:
         except CannotRewrite as error:
             plan.leave(location, wheel.bytes_to_save(inner), str(error))
 
-    def _plan_device_files(self, files: Sequence[BuiltFile], plan: Plan) -> None:
+    def _plan_device_files(self, files: Sequence[BuiltFile], plan: SlimPlan) -> None:
         spare = spare_files.among(files, self._rule)
         plan.removals += sorted(spare)
         for file in files:
@@ -128,7 +128,7 @@ class Planner:
                 plan.damage[file.location] = str(error)
 
 
-def _is_bitcode_library(file: Input, region: Region) -> bool:
+def _is_bitcode_library(file: SlimInput, region: Region) -> bool:
     """Return whether a file is bitcode for a compiler to read. It is never changed, and searching it is slow."""
     is_object = file.is_named or file.location.name.endswith((".o", ".obj"))
     return not is_object and region.peek(0, len(bitcode.MAGIC)) == bitcode.MAGIC

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from offloadarch.commands.doctor import packages
-from offloadarch.commands.slim.changes import Changes
-from offloadarch.commands.slim.plan import Left
-from offloadarch.commands.slim.tree import Item
+from offloadarch.commands.slim.changes import DiskChanges
+from offloadarch.commands.slim.plan import LeftCode
+from offloadarch.commands.slim.tree import PathInfo
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note, texts
 
 
-class File(NamedTuple):
+class FileSaving(NamedTuple):
     """A file that gets smaller, or is removed."""
 
     file: str
@@ -25,7 +25,7 @@ class File(NamedTuple):
     removed: bool
 
 
-class Package(NamedTuple):
+class PackageSaving(NamedTuple):
     package: str
     saved: int
 
@@ -38,9 +38,9 @@ class Slimming(NamedTuple):
     before: int
     after: int
     saved: int
-    packages: tuple[Package, ...]
-    files: tuple[File, ...]
-    left: tuple[Left, ...]
+    packages: tuple[PackageSaving, ...]
+    files: tuple[FileSaving, ...]
+    left: tuple[LeftCode, ...]
     details: tuple[Note, ...]
 
     @property
@@ -48,7 +48,9 @@ class Slimming(NamedTuple):
         return texts(self.details)
 
 
-def summary(gpus: Sequence[TargetId], changes: Changes, left: Iterable[Left], notes: Iterable[Note]) -> Slimming:
+def summary(
+    gpus: Sequence[TargetId], changes: DiskChanges, left: Iterable[LeftCode], notes: Iterable[Note]
+) -> Slimming:
     tree = changes.tree
     files = sorted(_files(changes), key=lambda file: (-file.saved, file.file))
     before = sum(item.size for item in tree.files.values() if not tree.is_alias(item))
@@ -65,22 +67,22 @@ def summary(gpus: Sequence[TargetId], changes: Changes, left: Iterable[Left], no
         before,
         before - saved,
         saved,
-        tuple(map(Package._make, by_package.most_common())),
+        tuple(map(PackageSaving._make, by_package.most_common())),
         tuple(files),
-        tuple(Left(file, size, reason) for (file, reason), size in by_cause.most_common()),
+        tuple(LeftCode(file, size, reason) for (file, reason), size in by_cause.most_common()),
         tuple(dict.fromkeys(notes)),
     )
 
 
-def _files(changes: Changes) -> Iterator[File]:
+def _files(changes: DiskChanges) -> Iterator[FileSaving]:
     tree = changes.tree
     owners = packages.Owners(Disk())
 
-    def described(item: Item, after: int, is_removed: bool) -> File:
+    def described(item: PathInfo, after: int, is_removed: bool) -> FileSaving:
         package = packages.of_archive(Location(item.path)) or owners.of(item.place)
         is_freed = not is_removed or all(name.place in changes.removed for name in tree.names_of(item))
         saved = item.size - after if is_freed and not tree.is_alias(item) else 0
-        return File(item.path, str(package) if package else None, item.size, after, saved, is_removed)
+        return FileSaving(item.path, str(package) if package else None, item.size, after, saved, is_removed)
 
     for place, replacement in changes.replaced.items():
         yield described(tree.by_place[place], replacement.content.size, is_removed=False)

@@ -5,12 +5,12 @@ from functools import partial
 
 from offloadarch.commands.slim import images, promise
 from offloadarch.commands.slim.keep_rule import KeepRule
-from offloadarch.commands.slim.plan import Plan, Replacement
+from offloadarch.commands.slim.plan import Replacement, SlimPlan
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile, Location
-from offloadarch.formats.rewriting import bundles, elf_file, static_archive
+from offloadarch.formats.rewriting import elf_file, static_archive
 from offloadarch.formats.rewriting.pieces import CannotRewrite, Edit, Scratch, edited
-from offloadarch.vendors.amd.device_code import kpack_archive
+from offloadarch.vendors.amd.rewriting import bundles, kpack_archive
 from offloadarch.vendors.nvidia.device_code import loose_fatbins
 
 _KINDS_LEFT_WHOLE = {
@@ -22,7 +22,7 @@ _KINDS_LEFT_WHOLE = {
 class Shrinker:
     """Adds to a plan the copies of files, and what has to stay in them."""
 
-    def __init__(self, rule: KeepRule, scratch: Scratch, plan: Plan) -> None:
+    def __init__(self, rule: KeepRule, scratch: Scratch, plan: SlimPlan) -> None:
         self._rule = rule
         self._scratch = scratch
         self._plan = plan

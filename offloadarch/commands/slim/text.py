@@ -7,7 +7,7 @@ from functools import partial
 
 from offloadarch.commands import output
 from offloadarch.commands.slim.command import slim
-from offloadarch.commands.slim.report import File, Slimming
+from offloadarch.commands.slim.report import FileSaving, Slimming
 from offloadarch.commands.slim.request import SlimRequest
 from offloadarch.support.wording import counted, escaped, listed
 from offloadarch.vendors.amd.kernel_data import kernel_data
@@ -33,17 +33,19 @@ def run(request: SlimRequest, form: str) -> None:
     output.lines([_total(result, request.dry_run)])
 
 
-def _file_rows(files: Sequence[File]) -> list[tuple[str, ...]]:
+def _file_rows(files: Sequence[FileSaving]) -> list[tuple[str, ...]]:
     """Return a row for each file. Those that are removed from one folder share a row."""
     rows = [file for file in files if not file.removed]
-    removed: dict[str, list[File]] = defaultdict(list)
+    removed: dict[str, list[FileSaving]] = defaultdict(list)
     for file in files:
         if file.removed:
             home = kernel_data.home(file.file)
             removed[home[1] if home else os.path.dirname(file.file) or os.curdir].append(file)
     for folder, some in removed.items():
         name = f"{folder}: {counted(len(some), 'file')} removed" if len(some) > 1 else f"{some[0].file}: removed"
-        rows.append(File(name, None, sum(file.before for file in some), 0, sum(file.saved for file in some), True))
+        rows.append(
+            FileSaving(name, None, sum(file.before for file in some), 0, sum(file.saved for file in some), True)
+        )
     rows.sort(key=lambda row: -row.saved)
     return [(_size(row.saved), _size(row.before), _size(row.after), escaped(row.file)) for row in rows]
 

@@ -13,7 +13,7 @@ from functools import partial
 from itertools import filterfalse
 from typing import NamedTuple
 
-from offloadarch.commands.slim.plan import Input
+from offloadarch.commands.slim.plan import SlimInput
 from offloadarch.formats.containers import folder
 from offloadarch.formats.io.region import open_file
 from offloadarch.formats.model import Location
@@ -23,7 +23,7 @@ from offloadarch.support.replacing import is_draft
 _NAMES_A_PROCESSOR = re.compile(r"gfx[0-9]|sm_?[0-9]", re.IGNORECASE)
 
 
-class Item(NamedTuple):
+class PathInfo(NamedTuple):
     path: str
     # Its path under --output: the named path's own name, and the rest.
     name: str
@@ -48,7 +48,7 @@ class Item(NamedTuple):
         return self.status.st_size if self.status else 0
 
 
-class Tree:
+class NamedPaths:
     def __init__(self, paths: Sequence[str]) -> None:
         self.tops = [_top(path) for path in paths]
         self.items = [item for top in self.tops for item in _under(top)]
@@ -56,32 +56,32 @@ class Tree:
         self.by_place = {item.place: item for item in reversed(self.items)}
         distinct = [item for item in self.items if self.by_place[item.place] is item]
         self.files = {Location(item.path): item for item in distinct if item.is_file}
-        self._names: dict[tuple[int, int], list[Item]] = defaultdict(list)
+        self._names: dict[tuple[int, int], list[PathInfo]] = defaultdict(list)
         for item in self.files.values():
             if not self.is_own_link(item):
                 self._names[identity(item)].append(item)
 
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> list[SlimInput]:
         return [
-            Input(location, item.size, partial(open_file, item.path), item.is_named, self.is_alias(item))
+            SlimInput(location, item.size, partial(open_file, item.path), item.is_named, self.is_alias(item))
             for location, item in self.files.items()
         ]
 
-    def is_own_link(self, item: Item) -> bool:
+    def is_own_link(self, item: PathInfo) -> bool:
         """Return whether an item is a symbolic link to something under the paths, and so can stay as it is."""
         return item.target in self.by_place
 
-    def is_alias(self, item: Item) -> bool:
+    def is_alias(self, item: PathInfo) -> bool:
         """Return whether a file is already counted under another name."""
         return item not in self.names_of(item)[:1]
 
-    def is_shared(self, item: Item) -> bool:
+    def is_shared(self, item: PathInfo) -> bool:
         """Return whether a file has a name outside the paths, such as in a cache."""
         if item.status is None or self.is_own_link(item):
             return False
         return item.target is not None or item.status.st_nlink > len(self.names_of(item))
 
-    def names_of(self, item: Item) -> list[Item]:
+    def names_of(self, item: PathInfo) -> list[PathInfo]:
         """Return the names under which a file has to be replaced: its hard links, and symbolic ones into a cache."""
         return self._names.get(identity(item), [])
 
@@ -95,7 +95,7 @@ class Tree:
             if link.is_folder and _NAMES_A_PROCESSOR.search(os.path.basename(link.path)):
                 inside = os.path.join(os.path.realpath(link.path), "")
                 places.update(place for place in going if place.startswith(inside))
-            step: Item | None = link
+            step: PathInfo | None = link
             while link.is_file and step is not None and step.target is not None:
                 places.add(step.target)
                 step = self.by_place.get(step.target)
@@ -108,25 +108,25 @@ def place_of(path: str) -> str:
     return os.path.normpath(os.path.join(os.path.realpath(parent), name))
 
 
-def identity(item: Item) -> tuple[int, int]:
+def identity(item: PathInfo) -> tuple[int, int]:
     assert item.status is not None
     return item.status.st_dev, item.status.st_ino
 
 
-def _top(path: str) -> Item:
+def _top(path: str) -> PathInfo:
     name = os.path.basename(os.path.abspath(path))
     try:
         status = os.stat(path)
     except (OSError, ValueError) as error:
         raise damaged(path, getattr(error, "strerror", None) or str(error)) from None
     if stat.S_ISDIR(status.st_mode):
-        return Item(path, name, os.path.realpath(path), status, is_named=True)
+        return PathInfo(path, name, os.path.realpath(path), status, is_named=True)
     if not stat.S_ISREG(status.st_mode):
         raise damaged(path, "it is not a regular file")
     return _item(path, name, place_of(path))._replace(is_named=True)
 
 
-def _under(top: Item) -> Iterator[Item]:
+def _under(top: PathInfo) -> Iterator[PathInfo]:
     pending = [top]
     count = 0
     while pending:
@@ -144,7 +144,7 @@ def _under(top: Item) -> Iterator[Item]:
                 pending.append(_item(path, os.path.join(item.name, name), place))
 
 
-def _item(path: str, name: str, place: str) -> Item:
+def _item(path: str, name: str, place: str) -> PathInfo:
     target = None
     try:
         status = os.lstat(path)
@@ -154,5 +154,5 @@ def _item(path: str, name: str, place: str) -> Item:
     except OSError as error:
         if target is None or error.errno not in folder.LEADS_NOWHERE:
             raise damaged(path, str(error.strerror)) from None
-        return Item(path, name, place, None, target)
-    return Item(path, name, place, status, target)
+        return PathInfo(path, name, place, None, target)
+    return PathInfo(path, name, place, status, target)

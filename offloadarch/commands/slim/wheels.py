@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from offloadarch.commands.slim import record_file
-from offloadarch.commands.slim.plan import Input, Plan, Replacement
+from offloadarch.commands.slim import pip_record
+from offloadarch.commands.slim.plan import Replacement, SlimInput, SlimPlan
 from offloadarch.formats import parsing as formats
 from offloadarch.formats import walk
 from offloadarch.formats.containers import static_archive, zip_file
@@ -23,7 +23,7 @@ def is_wheel(location: Location, region: Region) -> bool:
     return location.name.lower().endswith(".whl") and region.peek(0, len(walk.ZIP_MAGIC)) == walk.ZIP_MAGIC
 
 
-class Wheel:
+class WheelEditor:
     def __init__(self, location: Location, region: Region, scratch: Scratch) -> None:
         self._location = location
         self._region = region
@@ -33,12 +33,12 @@ class Wheel:
         if len(self._members) < len(members):
             raise Unreadable("it is corrupt: two of its members have the same name")
         self.inputs = [
-            Input(location.inside(member.name), member.info.file_size, partial(self._open, member))
+            SlimInput(location.inside(member.name), member.info.file_size, partial(self._open, member))
             for member in members
             if not member.is_link and not member.info.is_dir()
         ]
 
-    def with_changes(self, plan: Plan) -> Replacement:
+    def with_changes(self, plan: SlimPlan) -> Replacement:
         """Return the wheel with the changes that are planned for its members. Raises CannotRewrite."""
         if any(name.endswith(_SIGNATURES) for name in self._members):
             raise CannotRewrite("it is signed")
@@ -46,15 +46,15 @@ class Wheel:
         for location, replacement in plan.replacements.items():
             replacement.check(replacement.content)
             changes[location.members[0]] = replacement.content
-        for name in filter(record_file.NAME.fullmatch, self._members):
+        for name in filter(pip_record.NAME.fullmatch, self._members):
             record = self._members[name].open().read_table("its RECORD")
-            changes[name] = in_memory(record_file.with_changes(record, changes))
+            changes[name] = in_memory(pip_record.with_changes(record, changes))
         content = self._scratch.add_written(partial(zip_writer.write, self._region, changes))
         if content.size >= self._region.size:
             raise CannotRewrite("it would not get smaller when it is compressed anew")
         return Replacement(content, self._check)
 
-    def bytes_to_save(self, plan: Plan) -> int:
+    def bytes_to_save(self, plan: SlimPlan) -> int:
         """Return what a plan would save once the wheel is installed."""
         old = sum(self._members[each.members[0]].info.file_size for each in [*plan.removals, *plan.replacements])
         return old - sum(replacement.content.size for replacement in plan.replacements.values())

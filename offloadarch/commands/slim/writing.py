@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from offloadarch.commands.slim.plan import Replacement
-from offloadarch.commands.slim.tree import Item, identity
+from offloadarch.commands.slim.tree import PathInfo, identity
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import open_file
 from offloadarch.support import replacing
@@ -21,7 +21,7 @@ class Writer:
         self._written: dict[tuple[int, int], str] = {}
         self._tidy_folders: set[str] = set()
 
-    def slimmed(self, item: Item, replacement: Replacement, destination: str) -> None:
+    def slimmed(self, item: PathInfo, replacement: Replacement, destination: str) -> None:
         with reporting(destination):
             if self._link_to_earlier(item, destination):
                 return
@@ -36,7 +36,7 @@ class Writer:
                     replacement.check(written)
             self._written[identity(item)] = destination
 
-    def unchanged(self, item: Item, destination: str) -> None:
+    def unchanged(self, item: PathInfo, destination: str) -> None:
         with reporting(destination):
             if not self._link_to_earlier(item, destination):
                 self._copy(item.path, destination)
@@ -46,7 +46,7 @@ class Writer:
         with reporting(destination), self._draft(destination, like) as draft:
             draft.write(content)
 
-    def _link_to_earlier(self, item: Item, destination: str) -> bool:
+    def _link_to_earlier(self, item: PathInfo, destination: str) -> bool:
         earlier = self._written.get(identity(item))
         if earlier is None:
             return False
@@ -87,7 +87,7 @@ def reporting(path: str) -> Iterator[None]:
         raise failure("bad-file", path, reason, fix) from None
 
 
-def _check_is_unchanged(item: Item) -> None:
+def _check_is_unchanged(item: PathInfo) -> None:
     then, now = item.status, os.stat(item.path)
     if then is None or (then.st_ino, then.st_size, then.st_mtime_ns) != (now.st_ino, now.st_size, now.st_mtime_ns):
         raise failure("bad-file", item.path, f"{item.path} changed while it was read.", "Run the command again.")

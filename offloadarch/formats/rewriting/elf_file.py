@@ -18,7 +18,7 @@ from offloadarch.formats.rewriting import program_headers
 from offloadarch.formats.rewriting.pieces import (
     CannotRewrite,
     Edit,
-    Piece,
+    Fragment,
     edited,
     joined,
     overwrite,
@@ -43,13 +43,13 @@ class Rewritten(NamedTuple):
     stranded_bytes: int
 
 
-class _Area:
+class _Packing:
     """Sections of device code that follow one another, as they are packed anew."""
 
     def __init__(self, old: Span) -> None:
         self.old = old
         self.end = old.offset
-        self.pieces: list[Piece] = []
+        self.pieces: list[Fragment] = []
         self.sections: dict[int, Section] = {}
         # Where each bundle goes, by its old offset.
         self.bundles: dict[int, Span] = {}
@@ -140,9 +140,9 @@ def _pack(
     bundles: Mapping[int, Sequence[Bundle]],
     replacements: Mapping[int, Region],
     references: References,
-) -> _Area:
+) -> _Packing:
     first, last = elf.sections[run[0]], elf.sections[run[-1]]
-    area = _Area(Span(first.offset, last.offset + last.size - first.offset))
+    area = _Packing(Span(first.offset, last.offset + last.size - first.offset))
     for index in run:
         section = elf.sections[index]
         for bundle in bundles[index]:
@@ -169,7 +169,7 @@ def _moved(section: Section, offset: int) -> Section:
 class _Assembly:
     """Puts the new file together, from the packed areas."""
 
-    def __init__(self, elf: Elf, areas: Sequence[_Area], step: int) -> None:
+    def __init__(self, elf: Elf, areas: Sequence[_Packing], step: int) -> None:
         self._elf = elf
         self._areas = sorted(areas, key=lambda area: area.old)
         self._step = step
@@ -195,7 +195,7 @@ class _Assembly:
             edits.append(Edit(area.old, joined([*area.pieces, zeros(cut.offset - area.end)])))
         return edited(self._elf.region, edits)
 
-    def _segment_of(self, area: _Area) -> Segment:
+    def _segment_of(self, area: _Packing) -> Segment:
         return self._segments[program_headers.segment_of(self._segments, area.old)]
 
     def _place_displaced_sections(self) -> dict[int, Section]:

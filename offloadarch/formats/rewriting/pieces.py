@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 from offloadarch.formats.io.region import CHUNK_BYTES, Region, Span, in_memory
 
-Piece = bytes | Region
+Fragment = bytes | Region
 
 
 class CannotRewrite(Exception):
@@ -19,20 +19,20 @@ class Edit(NamedTuple):
     """What takes the place of a span. It need not have the same size."""
 
     span: Span
-    content: Piece
+    content: Fragment
 
 
 def overwrite(offset: int, data: bytes) -> Edit:
     return Edit(Span(offset, len(data)), data)
 
 
-def joined(pieces: Iterable[Piece]) -> Region:
+def joined(pieces: Iterable[Fragment]) -> Region:
     source = _Joined([in_memory(piece) if isinstance(piece, bytes) else piece for piece in pieces])
     return Region(source, source.size)
 
 
 def edited(region: Region, edits: Iterable[Edit]) -> Region:
-    pieces: list[Piece] = []
+    pieces: list[Fragment] = []
     position = 0
     for span, content in sorted(edits, key=lambda edit: edit.span):
         if span.offset < position:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from offloadarch.formats.containers import static_archive
 from offloadarch.formats.containers.static_archive import HEADER_BYTES, Record
 from offloadarch.formats.io.region import Region
-from offloadarch.formats.rewriting.pieces import CannotRewrite, Piece, joined
+from offloadarch.formats.rewriting.pieces import CannotRewrite, Fragment, joined
 
 _SIZE_FIELD = slice(48, 58)
 
@@ -23,7 +23,7 @@ def rewrite(archive: Region, replacements: Mapping[int, Region]) -> Region:
     for record, body in zip(records, bodies, strict=True):
         new_offsets[record.offset] = offset
         offset += HEADER_BYTES + body.size + body.size % 2
-    pieces: list[Piece] = [static_archive.MAGIC]
+    pieces: list[Fragment] = [static_archive.MAGIC]
     for record, body in zip(records, bodies, strict=True):
         header = bytearray(archive.read(record.offset, HEADER_BYTES, "an archive member's header"))
         header[_SIZE_FIELD] = b"%-10d" % body.size

@@ -15,7 +15,7 @@ from doctor_files import tar, tensile_files, write_bytes
 
 import offloadarch
 from helpers import cli, run
-from offloadarch.formats.rewriting import bundles
+from offloadarch.vendors.amd.rewriting import bundles
 from slim_files import contents, held
 
 INFO = "demo-1.0.dist-info"

@@ -7,7 +7,7 @@ from typing import Any
 
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile
-from offloadarch.formats.rewriting.pieces import CannotRewrite, Piece, joined, rounded_up, zeros
+from offloadarch.formats.rewriting.pieces import CannotRewrite, Fragment, joined, rounded_up, zeros
 from offloadarch.vendors.amd.device_code import kpack
 
 _ALIGNMENT = 64
@@ -35,7 +35,7 @@ def with_only(file: BuiltFile, kept: Collection[str]) -> Region:
 
 
 def _zstd_body(frames: list[Region]) -> tuple[Region, dict[str, object]]:
-    pieces: list[Piece] = [struct.pack("<I", len(frames))]
+    pieces: list[Fragment] = [struct.pack("<I", len(frames))]
     for frame in frames:
         pieces += [struct.pack("<I", frame.size), frame]
     body = joined(pieces)
@@ -43,7 +43,7 @@ def _zstd_body(frames: list[Region]) -> tuple[Region, dict[str, object]]:
 
 
 def _plain_body(blobs: list[Region]) -> tuple[Region, dict[str, object]]:
-    pieces: list[Piece] = []
+    pieces: list[Fragment] = []
     places = []
     offset = _ALIGNMENT
     for blob in blobs:

@@ -9,7 +9,7 @@ from offloadarch.formats.device import bundle as amd_bundle
 from offloadarch.formats.io.decompression import zstd
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import Bundle, Image
-from offloadarch.formats.rewriting.pieces import Piece, Scratch, joined, rounded_up, zeros
+from offloadarch.formats.rewriting.pieces import Fragment, Scratch, joined, rounded_up, zeros
 from offloadarch.vendors.nvidia.device_code import fatbin
 
 _PAGE_BYTES = 4096
@@ -36,7 +36,7 @@ def _fatbin(original: Bundle, kept: Sequence[int]) -> Region:
 
 def _plain_bundle(original: Bundle, images: Sequence[Image]) -> Region:
     table, offsets = _table(images, [image.span.offset - original.span.offset for image in images])
-    pieces: list[Piece] = [table]
+    pieces: list[Fragment] = [table]
     end = len(table)
     for image, offset in zip(images, offsets, strict=True):
         pieces += [zeros(offset - end), image.stored]

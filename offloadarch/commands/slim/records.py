@@ -5,16 +5,16 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from offloadarch.commands.slim import record_file
-from offloadarch.commands.slim.changes import Changes
-from offloadarch.commands.slim.tree import Tree
+from offloadarch.commands.slim import pip_record
+from offloadarch.commands.slim.changes import DiskChanges
+from offloadarch.commands.slim.tree import NamedPaths
 from offloadarch.formats.filesystem import Disk, folders_above
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region, open_file
 from offloadarch.judge.paths import damaged
 
 
-class Record(NamedTuple):
+class PackageRecord(NamedTuple):
     place: str
     content: bytes
     # The places of the files whose lines have to change, by their paths in the record.
@@ -27,36 +27,36 @@ class Record(NamedTuple):
             if place in paths:
                 with open_file(paths[place]) as region:
                     contents[path] = region
-        return record_file.with_changes(self.content, contents)
+        return pip_record.with_changes(self.content, contents)
 
 
-def inside(tree: Tree) -> list[str]:
+def inside(tree: NamedPaths) -> list[str]:
     places = (item.place for item in tree.files.values() if os.path.basename(item.place) == "RECORD")
     return [place for place in places if os.path.dirname(place).endswith(".dist-info")]
 
 
-def above(tree: Tree) -> list[str]:
+def above(tree: NamedPaths) -> list[str]:
     """Return the records beside the named paths or their folders, as for site-packages/torch."""
     folders = {folder for top in tree.tops for folder in folders_above(top.place)}
     patterns = (os.path.join(glob.escape(folder), "*.dist-info", "RECORD") for folder in sorted(folders))
     return [place for pattern in patterns for place in sorted(glob.glob(pattern))]
 
 
-def outdated(changes: Changes, places: Iterable[str]) -> Iterator[Record]:
+def outdated(changes: DiskChanges, places: Iterable[str]) -> Iterator[PackageRecord]:
     for place in dict.fromkeys(places):
         try:
             content = Disk().read(place)
-            sizes = record_file.sizes(content)
+            sizes = pip_record.sizes(content)
         except Unreadable as error:
             raise damaged(place, str(error)) from None
         home = os.path.dirname(os.path.dirname(place))
         files = {path: os.path.normpath(os.path.join(home, path)) for path in sizes}
         lines = {path: file for path, file in files.items() if _is_outdated(changes, file, sizes[path])}
         if lines:
-            yield Record(place, content, lines)
+            yield PackageRecord(place, content, lines)
 
 
-def _is_outdated(changes: Changes, place: str, listed_size: str) -> bool:
+def _is_outdated(changes: DiskChanges, place: str, listed_size: str) -> bool:
     if place in changes.replaced or place in changes.removed:
         return True
     # An earlier run may have been stopped after it slimmed the file, and before it came to the record.

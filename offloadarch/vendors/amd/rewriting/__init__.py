@@ -1,0 +1,1 @@
+"""How AMD's containers of device code are rewritten."""
