@@ -17,7 +17,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from offloadarch.commands.doctor import glibc, volumes
+from offloadarch.commands.doctor import volumes
+from offloadarch.formats.hosts import glibc
 
 LOADER = glibc.USUAL_LOADERS[platform.machine()]
 GIVES_UP = "it gives up"

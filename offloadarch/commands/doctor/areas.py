@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import translate
 from typing import NamedTuple
 
-from offloadarch.commands.doctor import packages, scanning, volumes
+from offloadarch.commands.doctor import scanning, volumes
 from offloadarch.commands.doctor.scanning import NOTHING, Scan
 from offloadarch.commands.doctor.volumes import Volume
-from offloadarch.formats import walk
+from offloadarch.formats import packages, walk
 from offloadarch.formats.containers import container_image, folder
 from offloadarch.formats.io.limits import OverLimit, Unreadable
 from offloadarch.formats.io.region import open_file

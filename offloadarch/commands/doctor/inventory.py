@@ -11,11 +11,11 @@ from offloadarch.commands.doctor import kernel_files, loose_kernels, runtimes, v
 from offloadarch.commands.doctor.areas import Area
 from offloadarch.commands.doctor.kpack_files import Archives, KpackFiles
 from offloadarch.commands.doctor.libraries import KernelFiles, Library, Role
-from offloadarch.commands.doctor.loader import Dependency
 from offloadarch.commands.doctor.scanning import Scan
 from offloadarch.commands.doctor.variants import Release
 from offloadarch.commands.doctor.volumes import Volume
 from offloadarch.core.catalog.model import VendorName, Version
+from offloadarch.formats.hosts.loader import Dependency
 from offloadarch.formats.model import Location
 from offloadarch.judge.model import Unit
 

@@ -5,17 +5,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from offloadarch.commands.doctor.libraries import Package
-from offloadarch.commands.doctor.loader import Loader
-from offloadarch.commands.doctor.packages import Owners
 from offloadarch.commands.doctor.scanning import NOTHING, Scan, Scanner
 from offloadarch.formats.containers import container_image
 from offloadarch.formats.containers.container_image import ContainerImage, Layer
 from offloadarch.formats.containers.file_tree import FileTree, Member
 from offloadarch.formats.filesystem import Disk, FileSystem
+from offloadarch.formats.hosts.loader import Loader
 from offloadarch.formats.io import streams
 from offloadarch.formats.io.limits import OverLimit, Unreadable
 from offloadarch.formats.io.region import Region, open_file
 from offloadarch.formats.model import Location
+from offloadarch.formats.packages import Owners
 
 
 class Volume:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.commands.doctor import packages
 from offloadarch.commands.slim.changes import DiskChanges
 from offloadarch.commands.slim.plan import LeftCode
 from offloadarch.commands.slim.tree import PathInfo
 from offloadarch.core.target_id import TargetId
+from offloadarch.formats import packages
 from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note, texts

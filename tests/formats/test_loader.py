@@ -10,9 +10,9 @@ from doctor_files import SWEEP, elf, verdicts, write_bytes
 
 from helpers import run, tool
 from offloadarch.commands.doctor import volumes
-from offloadarch.commands.doctor.loader import Loader
 from offloadarch.formats.hosts import ld_cache
 from offloadarch.formats.hosts.linking import Linking
+from offloadarch.formats.hosts.loader import Loader
 
 
 def test_ld_so_agrees_on_generated_trees(tmp_path):

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from offloadarch.commands.doctor import glibc
-from offloadarch.commands.doctor.glibc import Glibc
 from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
-from offloadarch.formats.hosts import ld_cache
+from offloadarch.formats.hosts import glibc, ld_cache
+from offloadarch.formats.hosts.glibc import Glibc
 from offloadarch.formats.hosts.linking import Linking
 
 _TOKEN = re.compile(r"\$(?:(ORIGIN|LIB|PLATFORM)\b|\{(ORIGIN|LIB|PLATFORM)\})")
