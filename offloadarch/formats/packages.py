@@ -5,26 +5,60 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from offloadarch.commands.doctor.libraries import Package
+from offloadarch.core.catalog.model import Version
 from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
 from offloadarch.formats.model import Location
 
-_ARCHIVE_NAMES = (
-    re.compile(r"([^-]+)-([0-9][^-]*)-.*\.whl"),
-    re.compile(r"([^_]+)_([0-9][^-_]*).*\.deb"),
-    re.compile(r"(.+)-([0-9][^-]*)-[^-]+\.(?:conda|tar\.bz2)"),
-)
+# The files that this module reads.
+RECORDS = re.compile(r"(?:\.dist-info/RECORD|conda-meta/[^/]+\.json|dpkg/info/[^/]+\.list|torch/version\.py)\Z")
+
+_ARCHIVE_NAMES = {
+    "dpkg": re.compile(r"([^_]+)_([0-9][^-_]*).*\.deb"),
+    "conda": re.compile(r"(.+)-([0-9][^-]*)-[^-]+\.(?:conda|tar\.bz2)"),
+}
 _DPKG_LISTS = "/var/lib/dpkg/info"
 _SYSTEM_FOLDERS = ("/usr/", "/opt/", "/lib", "/bin/")
+_TORCH_RELEASE = re.compile(rb"^(\w+)\b[^=\n]*= *['\"]([0-9]+)\.([0-9]+)", re.MULTILINE)
+
+
+class Package(NamedTuple):
+    name: str
+    version: str | None = None
+    # Where it is installed. Two environments may each hold the same release.
+    place: Location | None = None
+    # "pip", "conda" or "dpkg".
+    manager: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}" if self.version else self.name
 
 
 def of_archive(location: Location) -> Package | None:
-    for pattern in _ARCHIVE_NAMES:
+    """Return the package that an archive's name stands for."""
+    if location.name.endswith(".whl"):
+        from packaging.utils import InvalidWheelFilename, parse_wheel_filename  # slow to import
+
+        try:
+            name, version, _, _ = parse_wheel_filename(location.name)
+        except InvalidWheelFilename:
+            return None
+        return Package(name.replace("-", "_"), str(version), location, "pip")
+    for manager, pattern in _ARCHIVE_NAMES.items():
         match = pattern.fullmatch(location.name)
         if match:
-            return Package(match[1], match[2], location)
+            return Package(match[1], match[2], location, manager)
     return None
+
+
+def torch_releases(files: FileSystem, real_path: str) -> dict[str, Version]:
+    """Return the releases in the torch/version.py that is installed beside a file, such as (12, 8) for `cuda`."""
+    for folder in folders_above(real_path):
+        found = _TORCH_RELEASE.findall(read_or_empty(files, os.path.join(folder, "torch", "version.py")))
+        if found:
+            return {name.decode(): (int(major), int(minor)) for name, major, minor in found}
+    return {}
 
 
 class Owners:
@@ -56,7 +90,7 @@ class Owners:
         for entry in self._files.names(folder):
             if entry.endswith(".dist-info"):
                 name, _, version = entry.removesuffix(".dist-info").partition("-")
-                package = Package(name, version or None, self._files.location(folder))
+                package = Package(name, version or None, self._files.location(folder), "pip")
                 try:
                     yield from (
                         (row[0], package) for row in csv.reader(self._text(folder, entry, "RECORD").splitlines()) if row
@@ -71,11 +105,11 @@ class Owners:
                 paths = list(map(str, json.loads(self._text(folder, "conda-meta", entry))["files"]))
             except (KeyError, TypeError, ValueError):
                 continue
-            package = Package(name, version, self._files.location(folder))
+            package = Package(name, version, self._files.location(folder), "conda")
             yield from ((path, package) for path in paths)
 
     def _dpkgs_files(self) -> Iterator[tuple[str, Package]]:
         for entry in self._files.names(_DPKG_LISTS):
             if entry.endswith(".list"):
-                package = Package(entry.removesuffix(".list").partition(":")[0])
+                package = Package(entry.removesuffix(".list").partition(":")[0], manager="dpkg")
                 yield from ((path, package) for path in self._text(_DPKG_LISTS, entry).splitlines())

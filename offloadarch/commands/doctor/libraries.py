@@ -10,22 +10,13 @@ from offloadarch.core.catalog.model import VendorName, Version
 from offloadarch.core.runtime import Entry
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.model import Bundle, Location
+from offloadarch.formats.packages import Package
 
 # The code of one translation unit, of which a GPU must load one entry.
 Code = frozenset[Entry]
 
 # Why a library is judged: the user named it, another file needs it, or it was only found in a folder or an archive.
 Role = Literal["named", "needed", "found"]
-
-
-class Package(NamedTuple):
-    name: str
-    version: str | None = None
-    # Where it is installed. Two environments may each hold the same release.
-    place: Location | None = None
-
-    def __str__(self) -> str:
-        return f"{self.name} {self.version}" if self.version else self.name
 
 
 class Shortfall(NamedTuple):
