@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from offloadarch.formats.device import bundle, entry_ids, offload_binary, wrappers
+from offloadarch.formats.device import entry_ids, offload_binary, wrappers
 from offloadarch.formats.hosts import bitcode, pe, pointers
 from offloadarch.formats.hosts.elf import ET_REL, Elf, Section
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile, Bundle, Image, Location, collect
-from offloadarch.vendors.amd.device_code import kpack
+from offloadarch.vendors.amd.device_code import bundle, kpack
 from offloadarch.vendors.nvidia.device_code import fatbin
 
 HIP_SECTION = ".hip_fatbin"

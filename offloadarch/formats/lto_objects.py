@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from offloadarch.formats.device import bundle, offload_binary
+from offloadarch.formats.device import offload_binary
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region, in_memory
 from offloadarch.formats.model import BuiltFile, Bundle, Location, collect
+from offloadarch.vendors.amd.device_code import bundle
 from offloadarch.vendors.nvidia.device_code import fatbin
 
 _MAX_STARTS = 4096

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 
 from offloadarch.formats import embedded, lto_objects
-from offloadarch.formats.device import bundle, offload_binary
+from offloadarch.formats.device import offload_binary
 from offloadarch.formats.hosts import bitcode, elf, pe
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile, Bundle, Image, Location, collect
-from offloadarch.vendors.amd.device_code import code_object, kpack
+from offloadarch.vendors.amd.device_code import bundle, code_object, kpack
 from offloadarch.vendors.nvidia.device_code import cubin, fatbin, ptx
 
 HEAD_BYTES = 512

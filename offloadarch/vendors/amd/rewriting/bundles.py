@@ -5,11 +5,11 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from offloadarch.formats.device import bundle as amd_bundle
 from offloadarch.formats.io.decompression import zstd
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import Bundle, Image
 from offloadarch.formats.rewriting.pieces import Fragment, Scratch, joined, rounded_up, zeros
+from offloadarch.vendors.amd.device_code import bundle as amd_bundle
 from offloadarch.vendors.nvidia.device_code import fatbin
 
 _PAGE_BYTES = 4096
