@@ -50,7 +50,7 @@ class Image(NamedTuple):
 
     # As the file spells it, such as hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+.
     name: str
-    # None for the host's entry of a bundle, for another vendor's code, and for what can't be identified.
+    # None for the host's entry of a bundle, and for code that no reader understands.
     target: TargetId | None
     # Of the code, once it is decompressed.
     size: int
@@ -64,8 +64,14 @@ class Image(NamedTuple):
     flaw: Flaw = ""
     ptx_version: Version = ()
     identity: Identity = Identity()
-    # What a fatbin's entry gives as the version of a cubin's format.
-    cubin_version: Version = ()
+    # The first release of its vendor's runtime that reads its format.
+    needs: Version = ()
+    # The major release of the toolkit that built it, or 0 if it does not show.
+    toolkit: int = 0
+
+    @property
+    def is_host(self) -> bool:
+        return self.name.startswith("host-")
 
     @property
     def span(self) -> Span:
@@ -95,26 +101,24 @@ class Image(NamedTuple):
             yield from inflater.chunks(self.size)
 
 
-BundleFormat = Literal[
-    "bundle",  # clang's offload bundle, plain or compressed
-    "fatbin",  # NVIDIA's
-    "single",  # a code object, a cubin or PTX, with nothing around it
-    "relocatable",  # an LLVM offload binary or an -fgpu-rdc section, which may be only a part of a translation unit
-    "kpack",  # one entry of a kpack archive
-]
-
-
 class Bundle(NamedTuple):
     """One translation unit's container of device code."""
 
-    location: Location
-    format: BundleFormat
+    # A vendor's name for its own format, or one of two that all vendors share. "single" is code with nothing around it.
+    # "relocatable" is an LLVM offload binary or an -fgpu-rdc section, which may be only a part of a translation unit.
+    format: str
     stored: Region
     images: tuple[Image, ...]
     # The host file's section that it is in, or its key in a kpack archive.
     section: str = ""
-    # The version of the format that an AMD bundle is compressed in, or 0.
+    # The version of the format that it is compressed in, or 0.
     version: int = 0
+    # Whose reader read it. It is empty for a relocatable one, which may hold code for several.
+    vendor: str = ""
+    # It is an object's code, for a device link to read. A linked file may have it beside the result of that link.
+    is_link_input: bool = False
+    # It has no images, because the device link that made it had no machine code to link.
+    is_from_device_link: bool = False
 
     @property
     def span(self) -> Span:

@@ -1,27 +1,19 @@
-"""Tells a file's format by its first bytes, and hands the file to that format's parser."""
+"""Tells a file's format by its first bytes, and hands the file to that format's reader."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cache
 
 from offloadarch.formats import embedded, lto_objects
-from offloadarch.formats.device import offload_binary
+from offloadarch.formats.device import offload_binary, readers
 from offloadarch.formats.hosts import bitcode, elf, pe
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
-from offloadarch.formats.model import BuiltFile, Bundle, Image, Location, collect
-from offloadarch.vendors.amd.device_code import bundle, code_object, kpack
-from offloadarch.vendors.nvidia.device_code import cubin, fatbin, ptx
+from offloadarch.formats.model import BuiltFile, Bundle, Location, collect
+from offloadarch.support.wording import quoted
 
 HEAD_BYTES = 512
 
-_BUNDLE_READERS: dict[bytes, Callable[[Region, Location], Iterator[Bundle]]] = {
-    bundle.MAGIC: bundle.read_all,
-    bundle.COMPRESSED_MAGIC: bundle.read_all,
-    offload_binary.MAGIC: offload_binary.read_all,
-    fatbin.MAGIC: fatbin.read_all,
-}
 _SPIRV_MAGIC = b"\x03\x02\x23\x07"
-MAGICS = (elf.MAGIC, bitcode.MAGIC, *_BUNDLE_READERS, kpack.MAGIC, _SPIRV_MAGIC)
-
 # Formats that may hold device code, and are not read. The key is an offset and the bytes there.
 _NOT_READ = {
     (0, _SPIRV_MAGIC): "is a bare SPIR-V module, which is not read",
@@ -34,47 +26,72 @@ _APP_IMAGE_MARKS = (b"AI\x01", b"AI\x02")
 _MAX_TRAILING_ZEROS = 64
 
 
+@cache
+def magics() -> tuple[bytes, ...]:
+    """Return the first bytes of the binary formats that hold device code, apart from Windows files."""
+    of_readers = (magic for reader in offload_binary.all_readers().values() for magic in reader.magics)
+    return (elf.MAGIC, bitcode.MAGIC, _SPIRV_MAGIC, *of_readers)
+
+
 def parse(region: Region, head: bytes, location: Location) -> BuiltFile | None:
     """Read a file that starts with `head`, or return None if its format is not known. Raises Unreadable."""
+    file = _read(BuiltFile(location, region), head)
+    if file is None or not file.bundles:
+        return file
+    unread = [*file.unread, *(what for bundle in file.bundles for what in _unread_in(bundle))]
+    return file._replace(unread=tuple(dict.fromkeys(unread)))
+
+
+def _read(file: BuiltFile, head: bytes) -> BuiltFile | None:
     if head.startswith(elf.MAGIC):
-        return _read_elf(region, head, location)
+        return _read_elf(file, head)
     if head.startswith(bitcode.MAGIC):
-        return lto_objects.read(region, location)
-    if head.startswith(kpack.MAGIC):
-        return kpack.read_archive(region, location)
-    for magic, read_bundles in _BUNDLE_READERS.items():
-        if head.startswith(magic):
-            return _bundles_alone(region, location, collect(read_bundles(region, location)))
+        return lto_objects.read(file)
+    for vendor, reader in offload_binary.all_readers().items():
+        if found := reader.read_file(file, head):
+            return _of_vendor(found, vendor)
+        if head.startswith(reader.magics):
+            return _bundles_alone(file, collect(offload_binary.bundles_of(vendor, file.region, "")))
     for (offset, magic), what in _NOT_READ.items():
         if head.startswith(magic, offset):
-            return BuiltFile(location, region, unread=(what,))
-    if pe.is_object(head) or (head.startswith(b"MZ") and pe.is_image(region)):
-        return embedded.read_pe(region, location)
-    if ptx.is_ptx(region, head):
-        return _image_alone(location, ptx.image(region))
+            return file._replace(unread=(what,))
+    if pe.is_object(head) or (head.startswith(b"MZ") and pe.is_image(file.region)):
+        return embedded.read_pe(file)
     return None
 
 
-def _read_elf(region: Region, head: bytes, location: Location) -> BuiltFile:
+def _read_elf(file: BuiltFile, head: bytes) -> BuiltFile:
     if head[8:11] in _APP_IMAGE_MARKS:
-        what = "is an AppImage, which is not read; unpack it with its own `--appimage-extract`"
-        return BuiltFile(location, region, unread=(what,))
-    file = elf.Elf(region)
-    if file.machine == elf.EM_AMDGPU:
-        return _image_alone(location, code_object.image(file))
-    if file.machine == elf.EM_CUDA:
-        return _image_alone(location, cubin.image(file))
-    if not file.machine:
+        return file._replace(unread=("is an AppImage, which is not read; unpack it with its own `--appimage-extract`",))
+    parsed = elf.Elf(file.region)
+    for vendor, reader in readers.by_vendor().items():
+        if parsed.machine in reader.elf_machines:
+            return _of_vendor(readers.with_one_image(file, reader.read_elf(parsed)), vendor)
+    if parsed.machine in elf.GPU_MACHINES:
+        return file._replace(unread=(f"is a GPU's code object that is not read (ELF machine {parsed.machine})",))
+    if not parsed.machine:
         raise Unreadable("it is corrupt: its ELF header names no machine")
-    return embedded.read_elf(file, location)
+    return embedded.read_elf(file, parsed)
 
 
-def _image_alone(location: Location, image: Image) -> BuiltFile:
-    return BuiltFile(location, image.stored, "device", (Bundle(location, "single", image.stored, (image,)),))
+def _of_vendor(file: BuiltFile, vendor: str) -> BuiltFile:
+    return file._replace(bundles=tuple(bundle._replace(vendor=vendor) for bundle in file.bundles))
 
 
-def _bundles_alone(region: Region, location: Location, bundles: tuple[Bundle, ...]) -> BuiltFile:
-    zeros = region.span.end - bundles[-1].span.end
+def _bundles_alone(file: BuiltFile, bundles: tuple[Bundle, ...]) -> BuiltFile:
+    zeros = file.region.span.end - bundles[-1].span.end
     if zeros > _MAX_TRAILING_ZEROS:
         raise Unreadable(f"it is truncated or corrupt: it ends in {zeros:,} zeros")
-    return BuiltFile(location, region, "device", bundles)
+    return file._replace(kind="device", bundles=bundles)
+
+
+def _unread_in(bundle: Bundle) -> Iterator[str]:
+    images = [image for image in bundle.images if image.target or not image.is_host]
+    if images and not any(image.size for image in images):
+        yield "holds a bundle whose code is all empty"
+    for image in images:
+        if image.size and not image.target:
+            if bundle.format == "single":
+                yield f"is a code object for machine {image.name}, which the catalog lacks"
+            else:
+                yield f"holds device code that is not read ({quoted(image.name)})"

@@ -17,7 +17,6 @@ from offloadarch.formats.io.region import Region, Source, in_memory, open_file
 from offloadarch.formats.model import BuiltFile, Location
 
 ZIP_MAGIC = b"PK\x03\x04"
-_MAGICS = (*formats.MAGICS, static_archive.MAGIC, ZIP_MAGIC)
 
 # Picks the files that are to be listed without being opened.
 IsData = Callable[[Location], bool]
@@ -173,7 +172,7 @@ class Walk:
             return  # any data may start like a compressed file
         if is_tar_header(head):
             yield from self._tar(source, place)
-        elif head.startswith((*_MAGICS, b"MZ", *streams.MODULES)):
+        elif head.startswith((*formats.magics(), static_archive.MAGIC, ZIP_MAGIC, b"MZ", *streams.MODULES)):
             size = source.size()
             self._count_unpacked(size)
             yield from self._visit(Region(source, size), place.deeper())
@@ -206,7 +205,9 @@ def is_tar_header(head: bytes) -> bool:
 def is_cut_inside_magic(region: Region) -> bool:
     """Return whether a file is empty, or holds nothing but the beginning of a format's first bytes."""
     head = region.peek(0, formats.HEAD_BYTES)
-    return any(magic != head and magic.startswith(head) for magic in _MAGICS)
+    return any(
+        magic != head and magic.startswith(head) for magic in (*formats.magics(), static_archive.MAGIC, ZIP_MAGIC)
+    )
 
 
 def _or_damage(place: _Place, files: Iterator[BuiltFile]) -> Iterator[BuiltFile]:

@@ -5,14 +5,11 @@ from typing import NamedTuple
 
 from offloadarch.core.catalog.model import SPIRV, VendorName, Version
 from offloadarch.core.target_id import TargetId
-from offloadarch.formats import embedded
-from offloadarch.formats.device import entry_ids
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.model import BuiltFile, Bundle, Image
 from offloadarch.judge import relocatable
 from offloadarch.judge.model import Code, Origin, Unit
 from offloadarch.support.errors import OffloadArchError
-from offloadarch.support.wording import quoted
 from offloadarch.vendors.nvidia import rules as nvidia
 from offloadarch.vendors.nvidia.device_code import cubin
 
@@ -58,25 +55,8 @@ def _is_placeholder_for_host(image: Image) -> bool:
 def unread_in(file: BuiltFile) -> Iterator[str]:
     """Yield what the file holds that can't be counted, each as the rest of a sentence that starts with its name."""
     yield from file.unread
-    for bundle in file.bundles:
-        yield from _unread_in_bundle(bundle)
     if relocatable.is_grouping_doubtful(file):
         yield "was linked from several objects, and does not say which of its code is from which"
-
-
-def _unread_in_bundle(bundle: Bundle) -> Iterator[str]:
-    ours = [image for image in bundle.images if image.target or entry_ids.is_for_our_vendors(image.name)]
-    if ours and not any(image.size for image in ours):
-        yield "holds a bundle whose code is all empty"
-    for image in ours:
-        if image.target or not image.size:
-            continue
-        if bundle.format == "fatbin":
-            yield f"holds NVIDIA code of a kind that is not known ({image.name})"
-        elif bundle.format == "single":
-            yield f"is a code object for machine {image.name}, which the catalog lacks"
-        else:
-            yield f"holds code for {quoted(image.name)}, which is no target ID"
 
 
 def code_in(bundle: Bundle | None, images: Iterable[Image]) -> list[Code]:
@@ -93,7 +73,7 @@ def code_of(bundle: Bundle | None, image: Image, target: TargetId) -> Code:
     if image.compression == "zstd" and bundle is not None and bundle.format == "fatbin":
         needs = max(needs, _FIRST_CUDA_WITH_ZSTD)
     flaw = image.flaw
-    if bundle is not None and bundle.section == embedded.UNLINKED_CUDA_SECTION:
+    if bundle is not None and bundle.is_link_input:
         flaw = "unlinked"
     elif target.processor == SPIRV:
         flaw = ""  # the runtime compiles and links it
@@ -127,7 +107,7 @@ def _fatbin_units(file: BuiltFile, finds_stubs: bool) -> list[UnitCode]:
         if bundle.format == "fatbin":
             code = tuple(code_in(bundle, bundle.images))
             unit = UnitCode(code, finds_stubs and is_stub(bundle), None if bundle.images else "nvidia")
-            (unlinked if bundle.section == embedded.UNLINKED_CUDA_SECTION else linked).append(unit)
+            (unlinked if bundle.is_link_input else linked).append(unit)
     if file.is_linked and linked and unlinked:
         return _with_ptx_of_objects(linked, unlinked)
     return linked + unlinked

@@ -84,7 +84,7 @@ def test_fatbins_among_ordinary_data(nvidia, tmp_path):
     run(tool("clang-22"), "-x", "assembler", "-c", "-", "-o", tmp_path / "data.o", input=source)
     (file,) = walk.read_path(str(tmp_path / "data.o"))
     assert not file.bundles
-    assert [(found.section, len(found.images)) for found in loose_fatbins.search(file)] == [(".rodata", 5)] * 2
+    assert [(found.section, len(found.images)) for found in loose_fatbins.search(file, False)] == [(".rodata", 5)] * 2
 
 
 def test_repeats_among_ordinary_data_can_be_skipped(tmp_path):
@@ -104,4 +104,4 @@ def test_repeats_among_ordinary_data_can_be_skipped(tmp_path):
         ["sm_90"],
         ["sm_80", "sm_100"],
     ]
-    assert len(loose_fatbins.search(file)) == 5
+    assert len(list(loose_fatbins.search(file, skips_repeats=False))) == 5

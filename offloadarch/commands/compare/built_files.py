@@ -10,7 +10,7 @@ from offloadarch.commands.compare.instructions import InstructionCounter
 from offloadarch.commands.compare.model import Pair, Question
 from offloadarch.commands.compare.sides import Code, Side, compare_sides
 from offloadarch.core.target_id import TargetId
-from offloadarch.formats import embedded, walk
+from offloadarch.formats import walk
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.model import BuiltFile, Bundle, Image
@@ -35,7 +35,7 @@ class BuiltFiles:
         self._units: list[Unit] = []
         across_files: Unit = defaultdict(list)
         for file in _files(paths):
-            units = [_unit(bundle) for bundle in _loadable_bundles(file)]
+            units = [_unit(file, bundle) for bundle in _loadable_bundles(file)]
             if any(len(unit) > 1 for unit in map(_machine_code_in, units)):
                 self._units += units
                 continue
@@ -89,15 +89,15 @@ def _files(paths: Sequence[str]) -> Iterator[BuiltFile]:
 
 def _loadable_bundles(file: BuiltFile) -> list[Bundle]:
     """Return a file's bundles, without the CUDA objects that a device link has already made into another."""
-    linked = [bundle for bundle in file.bundles if bundle.section != embedded.UNLINKED_CUDA_SECTION]
+    linked = [bundle for bundle in file.bundles if not bundle.is_link_input]
     return linked if file.is_linked and linked else list(file.bundles)
 
 
-def _unit(bundle: Bundle) -> Unit:
+def _unit(file: BuiltFile, bundle: Bundle) -> Unit:
     unit: Unit = defaultdict(list)
     for image in bundle.images:
         if image.target and image.size:
-            unit[image.target].append((str(bundle.location), image))
+            unit[image.target].append((str(file.location), image))
     return unit
 
 

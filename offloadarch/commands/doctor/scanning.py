@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.core.target_id import facts
 from offloadarch.formats import file_names, walk
 from offloadarch.formats import parsing as formats
 from offloadarch.formats.containers import container_image, static_archive
 from offloadarch.formats.containers.file_tree import File, Folder, HardLink, Link, Member, kept_bytes
+from offloadarch.formats.device import readers
 from offloadarch.formats.filesystem import MAX_READ_BYTES
 from offloadarch.formats.hosts import bitcode, linking
 from offloadarch.formats.hosts.linking import Linking
@@ -25,15 +25,13 @@ from offloadarch.judge import bundles
 from offloadarch.judge.contents import origin_of
 from offloadarch.judge.model import Unit
 from offloadarch.vendors.amd.kernel_data import aotriton, tensile
-from offloadarch.vendors.nvidia import rules as nvidia
-from offloadarch.vendors.nvidia.device_code import loose_fatbins, ptx
+from offloadarch.vendors.nvidia.device_code import ptx
 
 # The files of an archive that are read later: the lists of installed files, torch's release, and the loader's own.
 _READ_LATER = re.compile(
     r"(?:\.dist-info/RECORD|conda-meta/[^/]+\.json|dpkg/info/[^/]+\.list|torch/version\.py"
     r"|etc/ld\.so\.(?:cache|preload)|/ld-[^/]+\.so[.0-9]*)\Z"
 )
-_NEWER_CUBIN_FORMAT = (1, 8)
 _TEXT_BYTES = 4096
 _TEXT_LIKE_MAGICS = (static_archive.MAGIC, static_archive.THIN_MAGIC, *streams.MODULES)
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -300,19 +298,11 @@ def _unit_among_data(file: BuiltFile) -> list[Unit]:
 
     It then picks among them by itself, so they count as one unit.
     """
-    fatbins = loose_fatbins.search(file, skips_repeats=True)
+    fatbins = readers.among_data(file, skips_repeats=True)
     kinds = {image.target: image for fatbin in fatbins for image in fatbin.images}
     code = tuple(bundles.code_in(None, kinds.values()))
     return [Unit(origin_of(file), len(file.bundles) + 1, code)] if code else []
 
 
 def _cuda_toolkit(file: BuiltFile) -> int | None:
-    """PTX states its version. CUDA 12 writes the newer cubin format only for sm_100 and later, and CUDA 13 for all."""
-    forms = {(each.target, each.ptx_version, each.cubin_version) for bundle in file.bundles for each in bundle.images}
-    majors: list[int] = []
-    for target, ptx_version, cubin_version in forms:
-        if ptx_version:
-            majors += nvidia.release_of_ptx(ptx_version)[:1]
-        elif target and cubin_version >= _NEWER_CUBIN_FORMAT:
-            majors.append(13 if facts(target).version < (10,) else 12)
-    return max(majors, default=None)
+    return max((image.toolkit for bundle in file.bundles for image in bundle.images), default=0) or None

@@ -6,12 +6,12 @@ from functools import partial
 from offloadarch.commands.slim import images, promise
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.commands.slim.plan import Replacement, SlimPlan
+from offloadarch.formats.device import readers
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.formats.rewriting import elf_file, static_archive
 from offloadarch.formats.rewriting.pieces import CannotRewrite, Edit, Scratch, edited
 from offloadarch.vendors.amd.rewriting import bundles, kpack_archive
-from offloadarch.vendors.nvidia.device_code import loose_fatbins
 
 _KINDS_LEFT_WHOLE = {
     "pe": "it is a Windows file",
@@ -56,7 +56,7 @@ class Shrinker:
         """Return the file without its spare code, or None if it is to stay as it is. Raises Unreadable."""
         if any(bundle.format == "fatbin" for bundle in file.bundles):
             reason = "it keeps fatbins among its own data, and what its host code does with them is not known"
-            self._leave(file, images.spare_bytes(loose_fatbins.search(file), self._rule), reason)
+            self._leave(file, images.spare_bytes(list(readers.among_data(file)), self._rule), reason)
         spare = images.spare_bytes(file.bundles, self._rule)
         if not spare:
             return None

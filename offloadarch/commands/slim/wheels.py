@@ -64,7 +64,7 @@ class WheelEditor:
         """Yield a member. One that may be rewritten is unpacked first, as it is then read in no particular order."""
         try:
             region = member.open().as_whole_file()
-            if region.peek(0, formats.HEAD_BYTES).startswith((*formats.MAGICS, static_archive.MAGIC)):
+            if region.peek(0, formats.HEAD_BYTES).startswith((*formats.magics(), static_archive.MAGIC)):
                 region = self._scratch.add(region.chunks()).as_whole_file()
             yield region
         finally:

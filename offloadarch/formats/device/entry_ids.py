@@ -16,11 +16,6 @@ def decode(raw: bytes) -> str:
     return raw.decode()
 
 
-def is_for_our_vendors(name: str) -> bool:
-    """Return whether an entry is neither the host's code nor Intel's."""
-    return not name.startswith("host-") and "-spir64" not in name
-
-
 def target_of(name: str) -> TargetId | None:
     """Return the target that an entry's name spells, or None if it spells none."""
     known = _known_targets()
@@ -38,8 +33,8 @@ def _known_targets() -> dict[str, TargetId | None]:
 
 
 def _parse(name: str) -> TargetId | None:
-    if not is_for_our_vendors(name) or not re.search("gfx|amd|sm_", name):
-        return None
+    if not name[:1].isalpha():
+        return None  # A user may write 90 for a target, but no tool does.
     # Code object versions 2 and 3 wrote gfx906+xnack.
     name = re.sub(r"\+(xnack|sram-?ecc)", lambda old: f":{old[1].replace('-', '')}+", name)
     try:

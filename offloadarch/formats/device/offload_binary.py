@@ -1,13 +1,14 @@
-"""LLVM's offload binaries, as in the section .llvm.offloading."""
+"""LLVM's offload binaries, which may hold code for any vendor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 
-from offloadarch.formats.device import entry_ids
+from offloadarch.formats.device import entry_ids, readers
+from offloadarch.formats.device.readers import CODE_HEAD_BYTES, CodeReader
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
-from offloadarch.formats.model import Bundle, Image, Location
-from offloadarch.vendors.amd.device_code import code_object
+from offloadarch.formats.model import Bundle, Image
 
 MAGIC = b"\x10\xff\x10\xad"
 
@@ -20,17 +21,26 @@ _MAX_STRINGS = 64
 _MAX_STRING_BYTES = 1024
 
 
-def read_all(region: Region, location: Location, section: str = "") -> Iterator[Bundle]:
-    """Yield the offload binaries that follow one another in a region, with zeros between them."""
-    offset = region.skip_zeros(0)
-    while offset < region.size:
-        binary = read_first(region.rest(offset), location, section)
-        yield binary
-        offset = region.skip_zeros(offset + binary.stored.size)
+class OffloadBinaryReader(CodeReader):
+    magics = (MAGIC,)
+    sections = (".llvm.offloading", ".llvm.offloading.relocatable")
+
+    def read_bundle(self, region: Region, section: str) -> Bundle:
+        return _read(region, section)
 
 
-def read_first(region: Region, location: Location, section: str = "") -> Bundle:
-    """Return the offload binary at the start of a region, whatever follows it."""
+@cache
+def all_readers() -> Mapping[str, CodeReader]:
+    """Return each vendor's reader by the vendor's name, and that of offload binaries by an empty name."""
+    return {"": OffloadBinaryReader(), **readers.by_vendor()}
+
+
+def bundles_of(vendor: str, region: Region, section: str) -> Iterator[Bundle]:
+    """Yield the bundles that one of `all_readers` finds in a region."""
+    return (bundle._replace(vendor=vendor) for bundle in all_readers()[vendor].read_bundles(region, section))
+
+
+def _read(region: Region, section: str) -> Bundle:
     magic, version, size, first_entry, count = region.unpack(0, "<4sIQQQ", "an offload binary's header")
     if magic != MAGIC:
         raise Unreadable("it is corrupt: there is no offload binary where one should begin")
@@ -42,17 +52,18 @@ def read_first(region: Region, location: Location, section: str = "") -> Bundle:
         raise Unreadable(f"it is corrupt: an offload binary claims {count} entries in {size} bytes")
     stored = region.part(0, size, "an offload binary")
     images = tuple(_image(stored, first_entry + index * _ENTRY_BYTES, version) for index in range(count))
-    return Bundle(location, "relocatable", stored, images, section)
+    return Bundle("relocatable", stored, images, section)
 
 
 def _image(binary: Region, entry: int, version: int) -> Image:
     table, string_count, start, size = binary.unpack(entry, "<8xQQQQ", "an offload binary's entry")
     stored = binary.part(start, size, "an offload binary's image")
     identity = next(bitcode.modules(stored)).identity
-    flaw = code_object.flaw(stored.peek(0, code_object.HEAD_BYTES))
     strings = _strings(binary, table, string_count, version)
     name = entry_ids.decode(strings.get(b"triple", b"") + b"--" + strings.get(b"arch", b""))
-    return Image(name, entry_ids.target_of(name), size, stored, stored_size=size, flaw=flaw, identity=identity)
+    target = entry_ids.target_of(name)
+    flaw = readers.flaw(target, stored.peek(0, CODE_HEAD_BYTES))
+    return Image(name, target, size, stored, stored_size=size, flaw=flaw, identity=identity)
 
 
 def _strings(binary: Region, table: int, count: int, version: int) -> dict[bytes, bytes]:

@@ -72,12 +72,18 @@ def _full_name(field: bytes, names: Region) -> bytes:
     return name
 
 
-def image_base(region: Region) -> int:
-    """Return the address that the pointers in a DLL or a program count from."""
+def file_offsets_pointed_at(region: Region, holder: Region, places: list[int]) -> dict[int, int]:
+    """Return the offset in a DLL or a program that each pointer leads to, by the pointer's offset in its section."""
     optional = _optional_header_offset(region)
     (magic,) = region.unpack(optional, "<H", "the optional header")
     (base,) = region.unpack(optional + 24, "<Q" if magic == _PE32_PLUS else "<4xI", "the optional header")
-    return int(base)
+    addresses = {place: holder.unpack(place, "<Q", "a pointer")[0] - base for place in places}
+    return {
+        place: section.offset + address - section.address
+        for section in sections(region)
+        for place, address in addresses.items()
+        if section.address <= address < section.address + section.size
+    }
 
 
 def imports(region: Region) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from offloadarch.formats.device import wrappers
+from offloadarch.formats.device import readers
 from offloadarch.formats.hosts import elf as spec
 from offloadarch.formats.hosts import pointers
 from offloadarch.formats.hosts.elf import Elf, Section, Symbol
@@ -19,7 +19,6 @@ from offloadarch.formats.rewriting.pieces import CannotRewrite
 _SYMBOL_BYTES = 24
 _ADDEND_AT = 16
 _LOCAL_BINDING = 0
-_WRAPPER_SECTIONS = frozenset(wrappers.SECTIONS.values())
 
 
 class Field(NamedTuple):
@@ -173,8 +172,7 @@ def wrapper_pointers(elf: Elf) -> dict[int, int]:
     return {
         section.offset + place: section.address + place
         for section in elf.sections
-        if _holds_wrappers(elf, section)
-        for place in wrappers.pointer_offsets(elf.body(section))
+        for place in _wrapper_places(elf, section)
     }
 
 
@@ -182,11 +180,18 @@ def wrapper_targets(elf: Elf) -> list[int | None]:
     """Return the offset in the file that each wrapper points at, in the order of the wrappers."""
     targets: list[int | None] = []
     for section in elf.sections:
-        if _holds_wrappers(elf, section):
-            places = wrappers.pointer_offsets(elf.body(section))
+        if places := _wrapper_places(elf, section):
             targets += map(pointers.file_offsets_pointed_at(elf, section, places).get, places)
     return targets
 
 
 def _holds_wrappers(elf: Elf, section: Section) -> bool:
-    return section.kind == spec.SHT_PROGBITS and elf.name(section).decode(errors="replace") in _WRAPPER_SECTIONS
+    names = [table.section.encode() for table in readers.wrapper_tables()]
+    return section.kind == spec.SHT_PROGBITS and elf.name(section) in names
+
+
+def _wrapper_places(elf: Elf, section: Section) -> list[int]:
+    for table in readers.wrapper_tables():
+        if section.kind == spec.SHT_PROGBITS and elf.name(section) == table.section.encode():
+            return table.pointer_offsets(elf.body(section))
+    return []

@@ -1,16 +1,19 @@
 """clang's offload bundles, plain and compressed."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from offloadarch.core.runtime import Flaw
+from offloadarch.core.catalog.model import Version
 from offloadarch.formats.device import entry_ids
+from offloadarch.formats.device.readers import CODE_HEAD_BYTES
 from offloadarch.formats.io.decompression import Compression, Inflater
 from offloadarch.formats.io.limits import OverLimit, Unreadable
 from offloadarch.formats.io.region import Region
-from offloadarch.formats.model import Bundle, Image, Location
+from offloadarch.formats.model import Bundle, Image
 from offloadarch.vendors.amd.device_code import code_object
+
+SECTION = ".hip_fatbin"
 
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 # The magic and the number of entries.
@@ -23,6 +26,8 @@ COMPRESSED_MAGIC = b"CCOB"
 COMPRESSED_HEADERS = {1: struct.Struct("<4sHHI8s"), 2: struct.Struct("<4sHHII8s"), 3: struct.Struct("<4sHHQQ8s")}
 METHODS: dict[int, Compression] = {0: "zlib", 1: "zstd"}
 
+# The first HIP release that is known to read a compressed bundle, by the version of its format.
+_FIRST_HIP_RELEASE: dict[int, Version] = {3: (6, 4)}
 _MAX_ENTRIES = 4096
 _MAX_ID_BYTES = 1024
 # Version 1 states no compressed size, so its end is found only by inflating all of it.
@@ -30,53 +35,44 @@ _MAX_VERSION_1_BYTES = 4 << 30
 _MAX_FIRST_CODE_OFFSET = 64 << 10
 
 
-class _Entry(NamedTuple):
+class _Row(NamedTuple):
     name: str
     offset: int
     size: int
 
 
 class _Table(NamedTuple):
-    entries: list[_Entry]
+    entries: list[_Row]
     # Of the whole bundle, before compression.
     size: int
-    # That of its first code object. A compiler makes them all alike.
-    flaw: Flaw
+    # The first bytes of its first code object. A compiler makes them all alike.
+    code_head: bytes
 
 
-def read_all(region: Region, location: Location, section: str = "") -> Iterator[Bundle]:
-    """Yield the bundles that follow one another in a region, with zeros between them."""
+def within_limit(bundles: Iterable[Bundle]) -> Iterator[Bundle]:
+    """Yield the bundles, and raise OverLimit once those of version 1 have been inflated to too much."""
     inflated = 0
-    offset = region.skip_zeros(0)
-    while offset < region.size:
-        bundle = read_first(region.rest(offset), location, section)
+    for bundle in bundles:
         if bundle.version == 1:
             inflated += max(image.offset_in_stream + image.size for image in bundle.images)
-            _check_version_1_size(inflated)
+        if inflated > _MAX_VERSION_1_BYTES:
+            raise OverLimit(f"its version 1 bundles inflate to more than the limit of {_MAX_VERSION_1_BYTES >> 30} GiB")
         yield bundle
-        offset = region.skip_zeros(offset + bundle.stored.size)
 
 
-def read_first(region: Region, location: Location, section: str = "") -> Bundle:
+def read(region: Region, section: str) -> Bundle:
     """Return the bundle at the start of a region, whatever follows it."""
     if region.peek(0, len(COMPRESSED_MAGIC)) == COMPRESSED_MAGIC:
-        return _read_compressed(region, location, section)
+        return _read_compressed(region, section)
     table = _read_table(_sequential_reader(region), region.size)
-    images = tuple(
-        Image(
-            name,
-            entry_ids.target_of(name),
-            size,
-            region.part(offset, size, "a bundle's entry"),
-            stored_size=size,
-            flaw=table.flaw,
-        )
-        for name, offset, size in table.entries
-    )
-    return Bundle(location, "bundle", region.part(0, table.size, "a bundle"), images, section)
+    images = []
+    for name, offset, size in table.entries:
+        target, code = entry_ids.target_of(name), region.part(offset, size, "a bundle's entry")
+        images.append(Image(name, target, size, code, stored_size=size, flaw=code_object.flaw(target, table.code_head)))
+    return Bundle("bundle", region.part(0, table.size, "a bundle"), tuple(images), section)
 
 
-def _read_compressed(region: Region, location: Location, section: str) -> Bundle:
+def _read_compressed(region: Region, section: str) -> Bundle:
     version, method = region.unpack(len(COMPRESSED_MAGIC), "<HH", "a compressed bundle's header")
     if version not in COMPRESSED_HEADERS or method not in METHODS:
         raise Unreadable(f"a bundle is compressed in format {version}, method {method}: it is corrupt, or too new")
@@ -99,16 +95,12 @@ def _read_compressed(region: Region, location: Location, section: str) -> Bundle
             METHODS[method],
             offset_in_stream=offset,
             stored_size=stored.size * size // code_size,
-            flaw=table.flaw,
+            flaw=code_object.flaw(entry_ids.target_of(name), table.code_head),
+            needs=_FIRST_HIP_RELEASE.get(version, ()),
         )
         for name, offset, size in table.entries
     )
-    return Bundle(location, "bundle", stored, images, section, version)
-
-
-def _check_version_1_size(size: int) -> None:
-    if size > _MAX_VERSION_1_BYTES:
-        raise OverLimit(f"its version 1 bundles inflate to more than the limit of {_MAX_VERSION_1_BYTES >> 30} GiB")
+    return Bundle("bundle", stored, images, section, version)
 
 
 def _sequential_reader(region: Region) -> Callable[[int], bytes]:
@@ -132,18 +124,18 @@ def _read_table(read: Callable[[int], bytes], available: int) -> _Table:
     entries = [_read_entry(read, available) for _ in range(count)]
     table_size = HEADER.size + sum(ENTRY.size + len(entry.name) for entry in entries)
     size = max(table_size, *(entry.offset + entry.size for entry in entries))
-    code_offsets = [entry.offset for entry in entries if "gfx" in entry.name and entry.size >= code_object.HEAD_BYTES]
+    code_offsets = [entry.offset for entry in entries if "gfx" in entry.name and entry.size >= CODE_HEAD_BYTES]
     first = min(code_offsets, default=0)
     head = b""
     if table_size <= first < _MAX_FIRST_CODE_OFFSET:
-        head = read(first - table_size + code_object.HEAD_BYTES)[-code_object.HEAD_BYTES :]
-    return _Table(entries, size, code_object.flaw(head))
+        head = read(first - table_size + CODE_HEAD_BYTES)[-CODE_HEAD_BYTES:]
+    return _Table(entries, size, head)
 
 
-def _read_entry(read: Callable[[int], bytes], available: int) -> _Entry:
+def _read_entry(read: Callable[[int], bytes], available: int) -> _Row:
     offset, size, id_length = ENTRY.unpack(read(ENTRY.size))
     if id_length > _MAX_ID_BYTES:
         raise Unreadable(f"it is corrupt: a bundle entry's ID claims {id_length} bytes")
     if offset + size > available:
         raise Unreadable(f"it is truncated or corrupt: a bundle's entry ends at byte {offset + size} of {available}")
-    return _Entry(entry_ids.decode(read(id_length)), offset, size)
+    return _Row(entry_ids.decode(read(id_length)), offset, size)

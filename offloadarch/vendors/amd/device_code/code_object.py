@@ -1,14 +1,13 @@
 """AMD's code objects: ELF files whose header names the processor and its features."""
 
 from offloadarch.core import catalog
+from offloadarch.core.catalog.model import SPIRV
 from offloadarch.core.runtime import Flaw
 from offloadarch.core.target_id import TargetId
+from offloadarch.formats.device.readers import CODE_HEAD_BYTES
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.hosts.elf import EM_AMDGPU, ET_REL, MAGIC, Elf
 from offloadarch.formats.model import Image
-
-# How much of a piece of code `flaw` needs.
-HEAD_BYTES = 20
 
 _HSA_ABI = 64
 _MACHINE_MASK = 0xFF
@@ -31,7 +30,8 @@ def image(elf: Elf) -> Image:
         target = TargetId(processor=processor.name, features=features)
     region = elf.region
     name = str(target) if target else f"{machine:#x}"
-    return Image(name, target, region.size, region, stored_size=region.size, flaw=flaw(region.peek(0, HEAD_BYTES)))
+    head = region.peek(0, CODE_HEAD_BYTES)
+    return Image(name, target, region.size, region, stored_size=region.size, flaw=flaw(target, head))
 
 
 def _setting(elf: Elf, feature: str) -> bool | None:
@@ -43,8 +43,10 @@ def _setting(elf: Elf, feature: str) -> bool | None:
     return {_OFF: False, _ON: True}.get(elf.flags >> _FEATURE_SHIFTS[feature] & 3)
 
 
-def flaw(head: bytes) -> Flaw:
+def flaw(target: TargetId | None, head: bytes) -> Flaw:
     """Return what the first bytes of AMD device code show that no HIP runtime accepts, if anything."""
+    if target and target.processor == SPIRV:
+        return ""  # the runtime compiles and links it
     if head.startswith(bitcode.MAGIC):
         return "unlinked"
     if not head.startswith(MAGIC) or int.from_bytes(head[18:20], "little") != EM_AMDGPU:

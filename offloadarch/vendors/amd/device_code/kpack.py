@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from offloadarch.formats.device import entry_ids
 from offloadarch.formats.io.limits import MAX_ITEMS, OverLimit, Unreadable, check_item_count
 from offloadarch.formats.io.region import Region
-from offloadarch.formats.model import BuiltFile, Bundle, Image, KpackReference, Location, collect
+from offloadarch.formats.model import BuiltFile, Bundle, Image, KpackReference, collect
 
 MAGIC = b"KPAK"
 ZSTD_SCHEME = "zstd-per-kernel"
@@ -27,12 +27,12 @@ def read_reference(section: Region) -> KpackReference:
     raise Unreadable("it is corrupt: its kpack reference lacks a name or the paths")
 
 
-def read_archive(region: Region, location: Location) -> BuiltFile:
+def read_archive(file: BuiltFile) -> BuiltFile:
     """Read an archive, with a bundle for each key. A key is a library's name, with # and the number of a unit."""
-    table = read_table(region)
+    table = read_table(file.region)
     try:
         targets = tuple(map(str, table.get("gfx_arches", ())))
-        return BuiltFile(location, region, "kpack", collect(_bundles(region, location, table)), kpack_targets=targets)
+        return file._replace(kind="kpack", bundles=collect(_bundles(file.region, table)), kpack_targets=targets)
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
         raise Unreadable("it is corrupt: its kpack table has another shape") from None
 
@@ -44,12 +44,12 @@ def read_table(archive: Region) -> Any:
     return _unpack(archive.rest(table_offset), "its kpack table")
 
 
-def _bundles(region: Region, location: Location, table: Any) -> Iterator[Bundle]:
+def _bundles(region: Region, table: Any) -> Iterator[Bundle]:
     is_compressed = table.get("compression_scheme") == ZSTD_SCHEME
     blobs = _zstd_frames(region, table["zstd_offset"]) if is_compressed else _plain_blobs(region, table)
     for key, entries in table["toc"].items():
         images = tuple(_image(str(name), entry, blobs, is_compressed, region) for name, entry in entries.items())
-        yield Bundle(location, "kpack", region, images, str(key))
+        yield Bundle("kpack", region, images, str(key))
 
 
 def _image(name: str, entry: Any, blobs: list[Region], is_compressed: bool, archive: Region) -> Image:

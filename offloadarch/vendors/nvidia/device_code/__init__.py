@@ -1,1 +1,35 @@
-"""NVIDIA's formats of device code."""
+"""NVIDIA's formats of device code: fatbins, cubins and PTX."""
+
+from collections.abc import Iterator
+
+from offloadarch.formats.device.readers import CodeReader, with_one_image
+from offloadarch.formats.device.wrappers import WrapperTable
+from offloadarch.formats.hosts.elf import EM_CUDA, Elf
+from offloadarch.formats.io.region import Region
+from offloadarch.formats.model import BuiltFile, Bundle, Image
+from offloadarch.vendors.nvidia.device_code import cubin, fatbin, loose_fatbins, ptx
+
+
+class NvidiaReader(CodeReader):
+    magics = (fatbin.MAGIC,)
+    sections = (fatbin.SECTION, fatbin.UNLINKED_SECTION)
+    elf_machines = (EM_CUDA,)
+    wrappers = WrapperTable(".nvFatBinSegment", b"\xb1CbF", fatbin.SECTION)
+
+    def read_bundle(self, region: Region, section: str) -> Bundle:
+        return fatbin.read(region, section)
+
+    def read_elf(self, elf: Elf) -> Image:
+        return cubin.image(elf)
+
+    def read_file(self, file: BuiltFile, head: bytes) -> BuiltFile | None:
+        return with_one_image(file, ptx.image(file.region)) if ptx.is_ptx(file.region, head) else None
+
+    def is_stub(self, bundle: Bundle) -> bool:
+        return fatbin.is_stub(bundle)
+
+    def among_data(self, file: BuiltFile, skips_repeats: bool) -> Iterator[Bundle]:
+        return loose_fatbins.search(file, skips_repeats)
+
+
+PART = NvidiaReader()

@@ -1,40 +1,36 @@
 """Fatbins that a library keeps among its ordinary data and loads by itself, as cuFFT and cuBLASLt do.
 
-No table lists them, so finding them means reading all of the library's data. The walk does not do that.
+No table lists them, so finding them means reading all of the library's data.
 """
 
 from collections.abc import Iterator
 
-from offloadarch.formats import embedded
 from offloadarch.formats.hosts.elf import Elf
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import CHUNK_BYTES, Region
-from offloadarch.formats.model import BuiltFile, Bundle, Location, collect
+from offloadarch.formats.model import BuiltFile, Bundle
 from offloadarch.vendors.nvidia.device_code import fatbin
 
 # The magic, version 1, and a header of 16 bytes.
 _START = fatbin.MAGIC + b"\x01\0\x10\0"
-_USUAL_SECTIONS = (embedded.CUDA_SECTION, embedded.UNLINKED_CUDA_SECTION, embedded.HIP_SECTION)
 
 
-def search(file: BuiltFile, skips_repeats: bool = False) -> tuple[Bundle, ...]:
-    """Return the fatbins in an ELF file's data sections, other than the sections that are meant for them.
+def search(file: BuiltFile, skips_repeats: bool) -> Iterator[Bundle]:
+    """Yield the fatbins in an ELF file's data sections, other than the sections that are meant for them.
 
     cuFFT has tens of thousands, each with one entry. `skips_repeats` leaves out those that add no new target or format.
     """
     if file.kind != "elf":
-        return ()
-    return collect(_in_file(Elf(file.region), file.location, skips_repeats))
-
-
-def _in_file(elf: Elf, location: Location, skips_repeats: bool) -> Iterator[Bundle]:
+        return
+    elf = Elf(file.region)
+    usual_sections = {bundle.section for bundle in file.bundles}
     for section in elf.sections:
         name = elf.name(section).decode(errors="replace")
-        if section.is_loaded_data and name not in _USUAL_SECTIONS:
-            yield from _in_section(elf.body(section), location, name, skips_repeats)
+        if section.is_loaded_data and name not in usual_sections:
+            yield from _in_section(elf.body(section), name, skips_repeats)
 
 
-def _in_section(body: Region, location: Location, name: str, skips_repeats: bool) -> Iterator[Bundle]:
+def _in_section(body: Region, name: str, skips_repeats: bool) -> Iterator[Bundle]:
     labels: set[tuple[int, ...]] = set()
     offset = 0
     while offset + len(_START) <= body.size:
@@ -44,7 +40,7 @@ def _in_section(body: Region, location: Location, name: str, skips_repeats: bool
         position = chunk.find(_START)
         while position >= 0:
             label = fatbin.label_of_only_entry(chunk, position) if skips_repeats else None
-            found = None if label in labels else _fatbin_at(body.rest(offset + position), location, name)
+            found = None if label in labels else _fatbin_at(body.rest(offset + position), name)
             if found is None:
                 position += 1
             else:
@@ -57,8 +53,8 @@ def _in_section(body: Region, location: Location, name: str, skips_repeats: bool
         offset = next_offset
 
 
-def _fatbin_at(start: Region, location: Location, name: str) -> Bundle | None:
+def _fatbin_at(start: Region, name: str) -> Bundle | None:
     try:
-        return fatbin.read_first(start, location, name)
+        return fatbin.read(start, name)
     except Unreadable:  # data that only looks like a start
         return None

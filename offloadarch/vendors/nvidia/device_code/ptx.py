@@ -6,6 +6,7 @@ from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import Image
 from offloadarch.vendors.nvidia.device_code import cubin
+from offloadarch.vendors.nvidia.rules import release_of_ptx
 
 _HEAD_BYTES = 4096
 # A byte order mark, spaces and comments may come before the version.
@@ -26,4 +27,6 @@ def image(region: Region) -> Image:
         raise Unreadable("it is truncated or corrupt: it is PTX, and names no target")
     target = cubin.target(int(header["number"]), header["suffix"].decode(), True)
     version = (int(header["major"]), int(header["minor"]))
-    return Image(str(target), target, region.size, region, stored_size=region.size, ptx_version=version)
+    needs = release_of_ptx(version)
+    image = Image(str(target), target, region.size, region, stored_size=region.size, ptx_version=version)
+    return image._replace(needs=needs, toolkit=needs[0] if needs else 0)
