@@ -1,6 +1,7 @@
 """Choose GPU offload targets for CMake and Meson builds.
 
-Each function imports its command when it is called, so that importing this package stays quick.
+Each function imports its command when it is called, so that importing this package stays quick. The signatures are
+spelled out for type checkers and help(). What an argument means comes from the command's option table.
 """
 
 import os
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import OffloadArchError
+from offloadarch.support.options import Table, fill
 
 if TYPE_CHECKING:
     from offloadarch.commands.audit.findings import Audit
@@ -49,35 +51,16 @@ def resolve(
     The compiler's answers are cached only if `cache_dir` is given. Raises OffloadArchError.
     """
     from offloadarch.commands.resolve import command
-    from offloadarch.selection.request import Command, Request, words
+    from offloadarch.selection.request import Request
 
-    flags = (compiler_flags,) if isinstance(compiler_flags, str) else tuple(compiler_flags)
-    request = Request(
-        _text(selection) or "",
-        compilers=() if compiler is None else (Command(os.fspath(compiler), flags),),
-        llvm=None if llvm is None else str(llvm),
-        rocm=None if rocm is None else str(rocm),
-        cuda=None if cuda is None else str(cuda),
-        compiler_flags=flags,
-        supported=_text(supported),
-        require=words(_text(require) or ""),
-        generics=generics,
-        fallback=_text(fallback),
-        skip_unsupported=skip_unsupported,
-        strict=strict,
-        allow_empty=allow_empty,
-        runs_on=_text(runs_on),
-        cache_dir=_path(cache_dir),
-        compress=compress,
-    )
-    return command.resolve(request)
+    return command.resolve(_request(Request, locals()))
 
 
 def detect(*, physical: bool = False, sysroot: Path | None = None) -> "Detection":
     """Return this machine's GPUs, as the runtime will see them. With none, the result is false, and `notes` say why."""
-    from offloadarch.commands.detect import command
+    from offloadarch.commands.detect import command, options
 
-    return command.detect(physical, _path(sysroot))
+    return command.detect(_request(options.DetectRequest, locals()))
 
 
 def inspect(
@@ -87,10 +70,9 @@ def inspect(
 
     The result is false if it has `problems`. Raises OffloadArchError if a file can't be read.
     """
-    from offloadarch.commands.inspect import command
-    from offloadarch.commands.inspect.command import InspectRequest
+    from offloadarch.commands.inspect import command, options
 
-    return command.inspect(InspectRequest(_paths(paths), _text(expect), _text(runs_on)))
+    return command.inspect(_request(options.InspectRequest, locals()))
 
 
 def doctor(
@@ -107,11 +89,9 @@ def doctor(
 
     By default it asks about the active environment, on this machine. The result is false if a library fails.
     """
-    from offloadarch.commands.doctor import command
-    from offloadarch.commands.doctor.request import DoctorRequest
+    from offloadarch.commands.doctor import command, options
 
-    request = DoctorRequest(_paths(paths), _text(runs_on), driver, rocm, strict, _paths(ignore), _paths(since))
-    return command.doctor(request)
+    return command.doctor(_request(options.DoctorRequest, locals()))
 
 
 def slim(
@@ -128,11 +108,9 @@ def slim(
 
     Give exactly one of `output`, `in_place` and `dry_run`. Raises OffloadArchError.
     """
-    from offloadarch.commands.slim import command
-    from offloadarch.commands.slim.request import SlimRequest
+    from offloadarch.commands.slim import command, options
 
-    request = SlimRequest(_paths(paths), _text(runs_on), _path(output), in_place, dry_run, keep_ptx, _paths(ignore))
-    return command.slim(request)
+    return command.slim(_request(options.SlimRequest, locals()))
 
 
 def audit(
@@ -151,22 +129,9 @@ def audit(
 
     The result is false if one of its `findings` is an error.
     """
-    from offloadarch.commands.audit import command
-    from offloadarch.commands.audit.request import AuditRequest
+    from offloadarch.commands.audit import command, options
 
-    request = AuditRequest(
-        _paths(paths),
-        targets=_text(targets),
-        include_dirs=_paths(include_dirs),
-        build_dir=_path(build_dir),
-        fix=fix,
-        diff=True,
-        strict=strict,
-        like=like,
-        compiler=_path(compiler),
-        jobs=jobs,
-    )
-    return command.audit(request)
+    return command.audit(_request(options.AuditRequest, locals())._replace(returns_patch=True))
 
 
 def compare(
@@ -181,24 +146,20 @@ def compare(
 
     The result is false if one of its `pairs` is unsafe.
     """
-    from offloadarch.commands.compare import command
-    from offloadarch.commands.compare.model import CompareRequest
+    from offloadarch.commands.compare import command, options
 
-    patterns = (ignore,) if isinstance(ignore, str) else tuple(ignore)
-    return command.compare(CompareRequest(_paths(paths), _path(build_dir), _text(targets), patterns, jobs))
+    return command.compare(_request(options.CompareRequest, locals()))
 
 
-def _text(selection: Selection | None) -> str | None:
-    from offloadarch.selection.request import joined
-
-    if selection is None:
-        return None
-    return str(selection) if isinstance(selection, str | TargetId) else joined(selection)
+def _request(table: type[Table], arguments: dict[str, object]) -> Table:
+    given = {name: value for name, value in arguments.items() if name in table._fields and value is not None}
+    return fill(table, {name: _as_text(value) for name, value in given.items()})
 
 
-def _path(path: Path | None) -> str | None:
-    return None if path is None else os.fspath(path)
-
-
-def _paths(paths: Path | Iterable[Path]) -> tuple[str, ...]:
-    return (os.fspath(paths),) if isinstance(paths, str | os.PathLike) else tuple(os.fspath(path) for path in paths)
+def _as_text(value: object) -> object:
+    """Turn paths and target IDs into text, also those in a list."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, str | TargetId):
+        return str(value)
+    return [str(_as_text(item)) for item in value] if isinstance(value, Iterable) else value

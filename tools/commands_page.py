@@ -12,7 +12,8 @@ from typer.main import get_command
 import offloadarch
 from manual import link, table
 from offloadarch.cli.app import app
-from offloadarch.cli.arguments.shared import SELECTION_PARAMETERS
+from offloadarch.cli.commands import table as option_table
+from offloadarch.commands.resolve.options import selection_options
 from offloadarch.support.files import write_text
 
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
@@ -84,9 +85,15 @@ def _python_signature(name: str) -> str:
     return f'In [Python](python.md):\n\n```python\n{head}"""{docstring}"""\n```\n'
 
 
+def _shared(name: str, command: Any) -> list[Any]:
+    """Return the selection options among a command's parameters."""
+    takes_them = "resolve" in option_table(name)._fields
+    return [parameter for parameter in command.params if takes_them and parameter.name in selection_options()]
+
+
 def _section(name: str, command: Any) -> Iterator[str]:
     description, _, example = command.help.partition("Example: ")
-    own = [parameter for parameter in command.params if parameter not in SELECTION_PARAMETERS]
+    own = [parameter for parameter in command.params if parameter not in _shared(name, command)]
     yield f"## {name}\n"
     yield f"{description.strip()} See {link(_EXPLAINED_IN[name])}.\n"
     yield f"    {example.strip()}\n"
@@ -103,7 +110,7 @@ def page() -> str:
     summaries = [(f"[{name}](#{name.replace(' ', '-')})", each.help.split("\n")[0]) for name, each in commands.items()]
     parts = [_INTRODUCTION, table(("command", "what it does"), summaries)]
     parts += ["These options stand in place of a command:\n", _parameters(program.params)]
-    parts += [_SELECTION_OPTIONS, _parameters(SELECTION_PARAMETERS)]
+    parts += [_SELECTION_OPTIONS, _parameters(_shared("resolve", commands["resolve"]))]
     for name, command in commands.items():
         parts += _section(name, command)
     return "\n".join(parts)

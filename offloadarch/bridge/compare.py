@@ -34,12 +34,12 @@ def main(arguments: Sequence[str]) -> int:
 def _compare(options: argparse.Namespace) -> None:
     from offloadarch.commands.compare import report
     from offloadarch.commands.compare.command import compare
-    from offloadarch.commands.compare.model import CompareRequest
+    from offloadarch.commands.compare.options import CompareRequest
 
     WorkFolder(options.work).load_catalog()
     objects = build_target.objects(options.objects, options.files) if options.objects or options.files else None
     comparison = compare(
-        CompareRequest((), options.build, options.targets, tuple(options.ignore), options.jobs, objects)
+        CompareRequest((), options.build, options.targets, options.jobs, tuple(options.ignore), objects=objects)
     )
     for text in texts(comparison.details, _spelling):
         print(f"offloadarch: note: {escaped(text)}", file=sys.stderr)

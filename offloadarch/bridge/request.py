@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from offloadarch.bridge.fields import Fields
-from offloadarch.selection.request import Command, Request, joined, words
+from offloadarch.selection.request import Command, Request, build_options, from_build, joined
 
 
 def read_request(fields: Fields, compilers: Iterable[Command]) -> Request:
@@ -19,20 +19,11 @@ def read_request(fields: Fields, compilers: Iterable[Command]) -> Request:
         import site
 
         site.main()
-    return Request(
-        _selection(fields, "selection"),
-        compilers=tuple(compilers),
-        rocm=fields["rocm"] or None,
+    values = {name: fields.is_on(name) if kind is bool else fields[name] for name, kind in build_options().items()}
+    return from_build(values)._replace(
+        build_compilers=tuple(compilers),
         cuda=fields["cuda"] or fields["cuda_toolkit"] or None,
-        supported=_selection(fields, "supported") or None,
         libraries=tuple(_library(line) for line in fields.lines("match")),
-        require=words(fields["require"]),
-        generics=fields["generics"] or "keep",
-        fallback=_selection(fields, "fallback") or None,
-        skip_unsupported=fields.is_on("skip_unsupported"),
-        strict=fields.is_on("strict"),
-        allow_empty=fields.is_on("allow_empty"),
-        compress=fields.is_on("compress"),
         cuda_architectures=fields["cuda_architectures"] or None,
         unused=_selection(fields, "default"),
         cache_dir=os.path.join(fields["work"], "answers"),

@@ -1,12 +1,14 @@
-"""The command line. app.py and arguments/ declare the commands, and a module for each command prints its result."""
+"""The command line. typer is slow to start, so it gets only help, completion and mistakes."""
 
 import gc
 import os
 import re
 import sys
+from contextlib import suppress
+from typing import Any
 
-from offloadarch.cli import quick
-from offloadarch.commands import output
+from offloadarch.cli import commands
+from offloadarch.commands import options, output
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, as_error
 
@@ -39,14 +41,26 @@ def main() -> None:
 def _run(arguments: list[str]) -> None:
     if arguments[:1] != ["path"]:  # `path schema` helps to mend a faulty overlay, so it must work with one
         load_catalog()
-    command = quick.command(arguments)
-    if command:
-        command()
-        # All output is flushed. Python's own shutdown is a noticeable part of such a short command.
-        os._exit(0)
+    end = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
+    name, values = _read(arguments[:end])
+    if name == "run":
+        values["command"] = tuple(arguments[end + 1 :])
+    request = options.make_request(commands.table(name), values)
+    commands.action(name)(request)
+    # All output is flushed. Python's own shutdown is a noticeable part of a short command.
+    os._exit(0)
+
+
+def _read(arguments: list[str]) -> tuple[str, dict[str, Any]]:
+    """Return the command's name, and the value of each option that was typed."""
+    words = 2 if arguments[:1] == ["emit"] else 1
+    name = " ".join(arguments[:words])
+    if name in commands.TABLES:
+        with suppress(OffloadArchError):
+            return name, options.read(commands.table(name), arguments[words:])
     from offloadarch.cli import app
 
-    app.run(arguments)
+    return app.read(arguments)
 
 
 def _with_target_flags_as_items(arguments: list[str]) -> list[str]:

@@ -10,19 +10,13 @@ from typing import Literal, TextIO
 
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note, as_json, texts
+from offloadarch.support.options import as_flag as as_flag
 from offloadarch.support.wording import escaped, printable
 
 ListFormat = Literal["lines", "cmake", "comma", "space", "flags", "json"]
 
-# The options whose flags are not just their names with hyphens.
-_FLAGS = {"compiler_flags": "--compiler-flag", "include_dirs": "-I", "build_dir": "-p", "tool": "--for"}
 _NARROWEST_TABLE = 120
 _SECONDS_BEFORE_PROGRESS = 0.5
-
-
-def as_flag(option: str) -> str:
-    """Spell an option as it is typed on the command line."""
-    return _FLAGS.get(option, "--" + option.replace("_", "-"))
 
 
 def guard_streams() -> None:

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal, NamedTuple
 
 from offloadarch.core.catalog.model import VendorName
+from offloadarch.support.options import Option, fill, options_of, repeatable
 
 
 class Command(NamedTuple):
@@ -18,39 +19,6 @@ class Command(NamedTuple):
     # How sure we are that the build uses it. "named": the caller said so. "enabled": the build system has chosen it,
     # or will. "found": it is on the machine, and the build may use another.
     standing: Literal["named", "enabled", "found"] = "named"
-
-
-class Request(NamedTuple):
-    """A selection and the options of `resolve`. Those without a comment are as docs/selection.md describes them."""
-
-    selection: str
-    compilers: tuple[Command, ...] = ()
-    llvm: str | None = None
-    rocm: str | None = None
-    cuda: str | None = None
-    # The flags that count when `llvm` stands in for a compiler.
-    compiler_flags: tuple[str, ...] = ()
-    supported: str | None = None
-    # The name and the list of each library to match. They act as `supported`, and stand in for an empty selection.
-    libraries: tuple[tuple[str, str], ...] = ()
-    require: tuple[str, ...] = ()
-    generics: str = "keep"
-    fallback: str | None = None
-    skip_unsupported: bool = False
-    strict: bool = False
-    allow_empty: bool = False
-    runs_on: str | None = None
-    compress: bool = False
-    # The user's CMAKE_CUDA_ARCHITECTURES, which replaces the NVIDIA targets that the selection has or may detect.
-    cuda_architectures: str | None = None
-    # A selection that is only checked for mistakes, such as a project's default when the user has asked for another.
-    unused: str = ""
-    cache_dir: str | None = None
-
-    @property
-    def amd_flags(self) -> tuple[str, ...]:
-        """The flags with which AMD's targets are compiled."""
-        return next((command.flags for command in self.compilers if command.vendor != "nvidia"), self.compiler_flags)
 
 
 def joined(items: Iterable[object]) -> str:
@@ -67,3 +35,87 @@ def _with_path_quoted(item: str) -> str:
 def words(text: str) -> tuple[str, ...]:
     """Split text at semicolons, commas and white space."""
     return tuple(re.findall(r"[^\s;,]+", text))
+
+
+def selection_option(help: str, positional: bool = False) -> Option:
+    """Return an option whose field is one selection, made of all the values given."""
+    return Option(help, "SELECTION", joined, positional)
+
+
+_ITEMS = (
+    "Targets (gfx90a:xnack+), families (cdna, gfx110X), products (RX 7900 XTX), "
+    "releases (rocm7.2), all, native, @FILE, no-ITEM."
+)
+
+
+class Request(NamedTuple):
+    """The table of the selection options, which docs/selection.md explains."""
+
+    selection: Annotated[str, selection_option(_ITEMS, positional=True)] = ""
+    compiler: Annotated[str | None, Option("Keep only what this clang, amdclang, hipcc or nvcc builds.", "PATH")] = None
+    compiler_flags: Annotated[tuple[str, ...], repeatable("Pass this flag to that compiler. Repeatable.", "FLAG")] = ()
+    llvm: Annotated[str | None, Option("Keep what these LLVM releases build: 19, '>=17,<23'.", "RELEASES")] = None
+    rocm: Annotated[str | None, Option("Keep what these ROCm releases build and load: 7.2, '>=6.4'.", "RELEASES")] = (
+        None
+    )
+    cuda: Annotated[str | None, Option("Keep what these CUDA toolkits build: 12.8, '>=12.4'.", "RELEASES")] = None
+    supported: Annotated[str | None, selection_option("Keep only these targets, which the project supports.")] = None
+    require: Annotated[
+        tuple[str, ...],
+        Option(
+            "Keep only targets that have this, such as mfma. Repeatable.",
+            "CAPABILITY",
+            lambda given: words(joined(given)),
+        ),
+    ] = ()
+    generics: Annotated[
+        Literal["keep", "expand", "fold"],
+        Option("Keep generic targets, expand them into processors, or fold processors into them."),
+    ] = "keep"
+    fallback: Annotated[
+        str | None, selection_option("What native means if there is no GPU. With none, native is left out.")
+    ] = None
+    skip_unsupported: Annotated[bool, Option("Leave out a named target that can't be built, and do not fail.")] = False
+    strict: Annotated[bool, Option("Fail if a member of a family can't be built, and do not leave it out.")] = False
+    allow_empty: Annotated[bool, Option("Accept an empty list.")] = False
+    runs_on: Annotated[str | None, selection_option("Exit 1 unless the list's code loads on these GPUs.")] = None
+    # Only the commands that print flags have this option, so they declare it.
+    compress: bool = False
+    # The compilers of a build, which stand in place of `compiler`.
+    build_compilers: tuple[Command, ...] = ()
+    # The name and the list of each library to match. They act as `supported`, and stand in for an empty selection.
+    libraries: tuple[tuple[str, str], ...] = ()
+    # The user's CMAKE_CUDA_ARCHITECTURES, which replaces the NVIDIA targets that the selection has or may detect.
+    cuda_architectures: str | None = None
+    # A selection that is only checked for mistakes, such as a project's default when the user has asked for another.
+    unused: str = ""
+    cache_dir: str | None = None
+
+    @property
+    def compilers(self) -> tuple[Command, ...]:
+        return self.build_compilers if self.compiler is None else (Command(self.compiler, self.compiler_flags),)
+
+    @property
+    def amd_flags(self) -> tuple[str, ...]:
+        """The flags with which AMD's targets are compiled."""
+        return next((command.flags for command in self.compilers if command.vendor != "nvidia"), self.compiler_flags)
+
+
+def build_options() -> dict[str, type]:
+    """Return the options that a build may give, each with its kind: bool, list or str."""
+    # A build has compilers of its own, and checks what its files run on after it has built them.
+    left_out = ("compiler", "compiler_flags", "llvm", "runs_on")
+    options = {name: option for name, option in options_of(Request).items() if name not in left_out}
+    kinds = {name: list if each.combine else bool if each.kind is bool else str for name, each in options.items()}
+    return {**kinds, "compress": bool}
+
+
+def from_build(values: Mapping[str, str | bool]) -> Request:
+    """Make a request from the `build_options` among these values.
+
+    A list is one text with semicolons, and an empty text means that the option was not given.
+    """
+    kinds = build_options()
+    given = {name: values[name] for name in kinds if values.get(name)}
+    lists = {name: str(value).split(";") for name, value in given.items() if kinds[name] is list}
+    return fill(Request, {**given, **lists})

@@ -159,9 +159,10 @@ def on_a_terminal(code, **variables):
 
 
 def test_terminals():
-    table = "from offloadarch.cli import output; output.table(['a'], [[1]])"
+    table = "from offloadarch.commands import output; output.table(['a'], [[1]])"
     assert "\x1b[" in on_a_terminal(table) and "\x1b[" not in on_a_terminal(table, NO_COLOR="1")
-    assert "gfx10-3-generic" in on_a_terminal("from offloadarch.cli.show import run; run(None)", COLUMNS="60")
-    slow = "import time; from offloadarch.cli import output as o; [time.sleep(1) for _ in o.with_progress('a', 'busy')]"
+    show_all = "import sys, offloadarch.cli as c; sys.argv[1:] = ['show']; c.main()"
+    assert "gfx10-3-generic" in on_a_terminal(show_all, COLUMNS="60")
+    slow = "import time, offloadarch.commands.output as o; [time.sleep(1) for _ in o.with_progress('a', 'busy')]"
     assert "busy" in on_a_terminal(slow)
     assert run(sys.executable, "-c", slow).output == ""

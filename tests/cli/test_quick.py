@@ -1,66 +1,75 @@
-"""The fast path reads a command as typer does, or leaves it to typer."""
+"""The quick reader takes every well-formed command, and reads it as typer does."""
 
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.main import get_command
 
 from helpers import run
 from offloadarch import OffloadArchError
-from offloadarch.cli import app, quick
-from offloadarch.commands.detect import text as detect
-from offloadarch.commands.doctor import text as doctor
-from offloadarch.commands.env import text as steer
-from offloadarch.commands.inspect import text as inspect
-from offloadarch.commands.resolve import text as resolve
+from offloadarch.cli import app, commands
+from offloadarch.commands import options
 
 TYPER = get_command(app.app)
-QUICK = ["resolve", "detect", "inspect", "run", "doctor"]
-_VALUES = ["cdna", "a b", "json", "JSON", "table", "fold", "--strict", "-O2", "", "-", "--", "x=y"]
+_VALUES = ["cdna", "a b", "json", "JSON", "cmake", "fold", "keep", "4", "--strict", "-O2", "", "-", "--", "x=y"]
 
 
 def arguments_of(name):
-    flags = [flag for parameter in TYPER.commands[name].params for flag in parameter.opts if flag.startswith("-")]
+    declared = options.typed_options(commands.table(name))
+    flags = [flag for key, option in declared.items() for flag in options.flags_of(key, option)]
     flag, value = st.sampled_from([*flags, "--form"]), st.sampled_from(_VALUES)
-    parts = st.one_of(
-        st.tuples(flag), st.tuples(value), st.tuples(flag, value), st.tuples(st.builds("{}={}".format, flag, value))
-    )
-    return st.lists(parts, max_size=3).map(lambda parts: [name, *(["all"] * (name != "detect")), *sum(parts, ())])
+    attached = st.builds("{}{}{}".format, flag, st.sampled_from(["=", ""]), value)
+    parts = st.one_of(st.tuples(flag), st.tuples(value), st.tuples(flag, value), st.tuples(attached))
+    start = st.sampled_from([[], ["cmake"], ["cmake", "-o", "x"] if name.startswith("emit") else ["all"]])
+    return st.builds(lambda first, parts: [*first, *sum(parts, ())], start, st.lists(parts, max_size=3))
 
 
-def call_of(action):
-    with pytest.MonkeyPatch.context() as patch:
-        calls = []
-        patch.setattr(detect, "run", lambda form, physical=False, sysroot=None: calls.append((form, physical, sysroot)))
-        for module in (resolve, inspect, steer, doctor):
-            patch.setattr(module, "run", lambda *arguments, **options: calls.append((arguments, options)))
-        try:
-            action()
-        except OffloadArchError as error:
-            calls.append(str(error))
-    return calls
+def request_from(name, read):
+    try:
+        return options.make_request(commands.table(name), read())
+    except Exception as error:
+        assert isinstance(error, OffloadArchError) or hasattr(error, "format_message")
+        return "refused"
 
 
-@given(st.sampled_from(QUICK).flatmap(arguments_of))
-def test_both_readings_are_equal(arguments):
-    if quick.command(arguments):
-        assert call_of(lambda: quick.command(arguments)()) == call_of(lambda: TYPER(arguments, standalone_mode=False))
+@pytest.mark.parametrize("name", commands.TABLES)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_both_readings_are_equal(name, data):
+    arguments = data.draw(arguments_of(name))
+    quick = request_from(name, lambda: options.read(commands.table(name), arguments))
+    assert quick == request_from(name, lambda: TYPER([*name.split(), *arguments], standalone_mode=False)[1])
 
 
-@pytest.mark.parametrize("name", QUICK)
-def test_it_knows_every_option(name):
-    for parameter in TYPER.commands[name].params:
-        if (flag := parameter.opts[0]).startswith("-"):
-            value = {"--format": ["json"], "--generics": ["fold"]}.get(flag, [] if parameter.is_flag else ["x"])
-            arguments = [name, *(["all"] * (name != "detect")), flag, *value, *(["--", "make"] * (name == "run"))]
-            assert call_of(lambda a=arguments: quick.command(a)()) == call_of(
-                lambda a=arguments: TYPER(a, standalone_mode=False)
-            )
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["a", "--fax"], "'--fax' is not an option. They are --targets, --like, --fix"),
+        (["a", "--fix=1"], "'--fix' takes no value."),
+        (["a", "-I"], "'-I' needs a value."),
+        (["a", "-jx"], "'-j' takes a number."),
+        (["a", "--format", "xml"], "'--format' takes one of text, json, sarif, github."),
+        (["--fix"], "'paths' must be given."),
+    ],
+)
+def test_a_mistake_is_named(arguments, complaint):
+    with pytest.raises(OffloadArchError) as caught:
+        options.read(commands.table("audit"), arguments)
+    assert str(caught.value).startswith(complaint)
+
+
+def imports_of(*arguments):
+    said = run(sys.executable, "-X", "importtime", "-m", "offloadarch", *arguments, status=None).stderr
+    return {line.rpartition("| ")[2].strip() for line in said.splitlines() if line.startswith("import time:")}
 
 
 @pytest.mark.parametrize("arguments", [["resolve", "cdna3"], ["detect"], ["run", "cdna3", "--", "true"]])
 def test_it_starts_neither_typer_nor_a_process(arguments):
-    imports = run(sys.executable, "-X", "importtime", "-m", "offloadarch", *arguments, status=None).stderr
-    assert "offloadarch.commands.load_catalog" in imports and "typer" not in imports and "subprocess" not in imports
+    assert imports_of(*arguments) & {"offloadarch.cli", "typer", "subprocess"} == {"offloadarch.cli"}
+
+
+def test_only_help_and_mistakes_need_typer(tmp_path):
+    assert "typer" not in imports_of("emit", "headers", f"-o{tmp_path}")
+    assert "typer" in imports_of("emit", "headers")

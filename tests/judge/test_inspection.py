@@ -1,6 +1,7 @@
 import offloadarch
 from helpers import write
-from offloadarch.commands.inspect.command import InspectRequest, inspect
+from offloadarch.commands.inspect.command import inspect
+from offloadarch.commands.inspect.options import InspectRequest
 
 
 def test_tensiles_plain_files_count_beside_those_for_an_xnack_mode(tmp_path):

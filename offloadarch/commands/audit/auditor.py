@@ -15,7 +15,7 @@ from offloadarch.commands.audit.fixes.assembly_check import check_assembly
 from offloadarch.commands.audit.fixes.move import Move
 from offloadarch.commands.audit.fixes.planner import Planner
 from offloadarch.commands.audit.fixes.trial_build import Build, TrialBuild
-from offloadarch.commands.audit.request import AuditRequest
+from offloadarch.commands.audit.options import AuditRequest
 from offloadarch.commands.audit.rules import bad_asm, like_missed, target_lists, unhandled_target, unnamed_targets
 from offloadarch.compilers.commands import compile_commands
 from offloadarch.sources import file_search
@@ -60,11 +60,11 @@ class Auditor:
         first = last = self._survey()
         in_lists = [finding for file in self._read_build_files() for finding in target_lists.find(file)]
         # One fix may clear the way for another. Going on until none is left makes a second run change nothing.
-        while last.moves and (request.fix or request.diff):
+        while last.moves and (request.fix or request.diff or request.returns_patch):
             self._patch.add(patch.changes(last.moves))
             last = self._survey()
 
-        reported = last if request.fix or request.assume_patched else first
+        reported = last if request.fix or request.diff else first
         self._notes += reported.notes
         findings = [*reported.missed, *self._findings_without_a_fix(reported.assembly), *in_lists]
         if reported is not first and not request.fix:

@@ -5,7 +5,7 @@ import os
 from offloadarch.commands.audit.aims import aims
 from offloadarch.commands.audit.auditor import Auditor
 from offloadarch.commands.audit.findings import Audit
-from offloadarch.commands.audit.request import AuditRequest
+from offloadarch.commands.audit.options import AuditRequest
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.sources import memo
 from offloadarch.support.errors import failure

@@ -6,28 +6,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Literal
 from urllib.parse import quote
 
 from offloadarch.commands import output
-from offloadarch.commands.audit.request import AuditRequest
+from offloadarch.commands.audit.command import audit
+from offloadarch.commands.audit.findings import RULES, Finding, is_fully_fixable
+from offloadarch.commands.audit.options import AuditRequest
 from offloadarch.support import installation
 from offloadarch.support.errors import AnswerIsNo, failure
 from offloadarch.support.wording import escaped, in_brief, listed
 
-if TYPE_CHECKING:
-    from offloadarch.commands.audit.findings import Finding
 
-Format = Literal["text", "json", "sarif", "github"]
-
-
-def run(request: AuditRequest, form: Format) -> None:
+def run(request: AuditRequest) -> None:
+    form = request.format
     if request.diff and (request.fix or form != "text"):
         reason = "--diff prints a patch and changes nothing, so it goes with neither --fix nor --format."
         raise failure("bad-option", "diff", reason, "Leave one out.")
-    from offloadarch.commands.audit.command import audit
-    from offloadarch.commands.audit.findings import is_fully_fixable
-
     # Nearly all that an audit makes lives to its end, so looking for garbage would only waste a third of the time.
     gc.disable()
     found = audit(
@@ -48,7 +42,7 @@ def run(request: AuditRequest, form: Format) -> None:
         raise AnswerIsNo
 
 
-def _text(findings: Sequence["Finding"]) -> Iterator[str]:
+def _text(findings: Sequence[Finding]) -> Iterator[str]:
     """Yield a line for each different message, and below it a line with the other places that have the same."""
     repeats: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
     for finding in findings:
@@ -60,16 +54,16 @@ def _text(findings: Sequence["Finding"]) -> Iterator[str]:
             yield escaped(f"    The same at {listed(f'{other.file}:{other.line}' for other in others)}.")
 
 
-def _message(finding: "Finding") -> str:
+def _message(finding: Finding) -> str:
     return f"{finding.message} (Used at {in_brief(finding.uses)}.)" if finding.uses else finding.message
 
 
-def _line(finding: "Finding") -> str:
+def _line(finding: Finding) -> str:
     level = "warning: " if finding.level == "warning" else ""
     return escaped(f"{finding.file}:{finding.line}: {finding.rule}: {level}{_message(finding)}")
 
 
-def _annotation(finding: "Finding") -> str:
+def _annotation(finding: Finding) -> str:
     where = f"file={_for_github(finding.file, also=':,')},line={finding.line},col={finding.column}"
     return f"::{finding.level} {where},title={finding.rule}::{_for_github(_message(finding))}"
 
@@ -79,16 +73,14 @@ def _for_github(text: str, also: str = "") -> str:
     return escaped(text.translate({ord(character): f"%{ord(character):02X}" for character in "%\r\n" + also}))
 
 
-def _sarif(findings: Sequence["Finding"]) -> dict[str, object]:
-    from offloadarch.commands.audit.findings import RULES
-
+def _sarif(findings: Sequence[Finding]) -> dict[str, object]:
     rules = [{"id": name, "shortDescription": {"text": text}} for name, text in RULES.items()]
     driver = {"name": "offloadarch", "version": installation.version(), "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": list(map(_result, findings))}
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: "Finding") -> dict[str, object]:
+def _result(finding: Finding) -> dict[str, object]:
     result: dict[str, object] = {
         "ruleId": finding.rule,
         "level": finding.level,

@@ -12,7 +12,8 @@ import platformdirs
 from offloadarch.commands.compare import pairs
 from offloadarch.commands.compare.compiling import Batch, Task, builds_of
 from offloadarch.commands.compare.instructions import InstructionCounter
-from offloadarch.commands.compare.model import CompareRequest, Pair, Question
+from offloadarch.commands.compare.model import Pair, Question
+from offloadarch.commands.compare.options import CompareRequest
 from offloadarch.commands.compare.result_cache import ResultCache
 from offloadarch.compilers.commands import gpu_sources
 from offloadarch.compilers.commands.gpu_sources import GpuSource

@@ -8,8 +8,9 @@ from offloadarch.commands.compare import pairs
 from offloadarch.commands.compare.build_folder import BuildFolder
 from offloadarch.commands.compare.built_files import BuiltFiles
 from offloadarch.commands.compare.instructions import InstructionCounter
-from offloadarch.commands.compare.model import VERDICTS, CompareRequest, Comparison, KernelVerdict, Pair, Question
+from offloadarch.commands.compare.model import VERDICTS, Comparison, KernelVerdict, Pair, Question
 from offloadarch.commands.compare.naming import Namer
+from offloadarch.commands.compare.options import CompareRequest
 from offloadarch.commands.compare.shortest import shortest_list
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.resolve.command import resolve

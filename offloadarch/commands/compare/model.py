@@ -1,4 +1,4 @@
-"""What `compare` is asked, and what it answers."""
+"""What `compare` answers."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -9,17 +9,6 @@ from offloadarch.support.notes import Note, texts
 Verdict = Literal["same", "close", "differs", "unsafe"]
 # From the best to the worst.
 VERDICTS: tuple[Verdict, ...] = ("same", "close", "differs", "unsafe")
-
-
-class CompareRequest(NamedTuple):
-    # Built files; or, with `build_dir`, the sources to compile.
-    paths: tuple[str, ...] = ()
-    build_dir: str | None = None
-    targets: str | None = None
-    ignore: tuple[str, ...] = ()
-    jobs: int | None = None
-    # With `build_dir`: compile only the sources of these object files, or of the objects in these folders.
-    objects: tuple[str, ...] | None = None
 
 
 class Question(NamedTuple):

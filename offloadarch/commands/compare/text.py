@@ -5,13 +5,14 @@ from functools import partial
 from offloadarch.commands import output
 from offloadarch.commands.compare import report
 from offloadarch.commands.compare.command import compare
-from offloadarch.commands.compare.model import CompareRequest, Pair
+from offloadarch.commands.compare.model import Pair
+from offloadarch.commands.compare.options import CompareRequest
 
 
-def run(request: CompareRequest, form: str) -> None:
+def run(request: CompareRequest) -> None:
     comparison = compare(request, partial(output.with_progress, label="comparing"))
     output.notes(comparison.details)
-    if form == "json":
+    if request.format == "json":
         output.document(comparison.details, shortest=comparison.shortest, pairs=list(map(_fields, comparison.pairs)))
     else:
         output.lines(report.lines(comparison))

@@ -4,14 +4,15 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 
+from offloadarch.commands.detect.options import DetectRequest
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.core.machines import local
 from offloadarch.core.machines.model import Detection, Device
 
 
-def detect(physical: bool = False, sysroot: str | None = None) -> Detection:
+def detect(request: DetectRequest) -> Detection:
     load_catalog()
-    return local.detect(sysroot, os.environ, physical)
+    return local.detect(request.sysroot, os.environ, request.physical)
 
 
 def by_card(devices: Sequence[Device]) -> list[list[Device]]:

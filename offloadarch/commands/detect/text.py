@@ -1,23 +1,22 @@
 """Prints the result of `detect`."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from offloadarch.commands import output
 from offloadarch.commands.detect.command import by_card, detect
+from offloadarch.commands.detect.options import DetectRequest
 from offloadarch.core.machines.model import Device
 from offloadarch.core.target_id import bare
 from offloadarch.support.errors import AnswerIsNo
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import clauses
 
-Format = Literal[output.ListFormat, "table"]
-
 _HEADER = ("processor", "target ID", "architecture", "kind", "compute units", "PCI address", "product")
 
 
-def run(form: str, physical: bool = False, sysroot: str | None = None) -> None:
-    detection = detect(physical, sysroot)
+def run(request: DetectRequest) -> None:
+    form = request.format
+    detection = detect(request)
     if form == "json":  # This is printed even if there is no GPU, so that a saved file says why.
         from offloadarch.core.machines import saved
 

@@ -8,7 +8,7 @@ from offloadarch.commands.doctor.assessment import Assessment
 from offloadarch.commands.doctor.company import is_vendors_own
 from offloadarch.commands.doctor.diagnosis import Diagnosis, Examination
 from offloadarch.commands.doctor.machine import Machine
-from offloadarch.commands.doctor.request import DoctorRequest
+from offloadarch.commands.doctor.options import DoctorRequest
 from offloadarch.commands.doctor.survey import Survey, Surveyor
 from offloadarch.commands.doctor.verdicts import Ruling
 from offloadarch.commands.load_catalog import load_catalog

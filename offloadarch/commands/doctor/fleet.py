@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from offloadarch.commands.doctor import this_machine
 from offloadarch.commands.doctor.machine import Gpu, Machine
-from offloadarch.commands.doctor.request import DoctorRequest
+from offloadarch.commands.doctor.options import DoctorRequest
 from offloadarch.commands.resolve.world import Host
 from offloadarch.core import catalog
 from offloadarch.core.catalog import products

@@ -12,7 +12,7 @@ from offloadarch.commands.doctor.changes import Changes
 from offloadarch.commands.doctor.command import examine
 from offloadarch.commands.doctor.diagnosis import Examination
 from offloadarch.commands.doctor.fixes import some_of
-from offloadarch.commands.doctor.request import DoctorRequest
+from offloadarch.commands.doctor.options import DoctorRequest
 from offloadarch.commands.doctor.verdicts import WORST_FIRST, Ruling
 from offloadarch.core.catalog.model import dotted
 from offloadarch.core.target_id import facts
@@ -23,7 +23,8 @@ from offloadarch.support.wording import counted, escaped, listed
 _MOST_LINES, _MOST_NOTES = 12, 4
 
 
-def run(request: DoctorRequest, form: str, shows_all: bool) -> None:
+def run(request: DoctorRequest) -> None:
+    form, shows_all = request.format, request.all
     found = examine(request, partial(output.with_progress, label="reading"))
     notes = found.notes if shows_all else found.notes[:_MOST_NOTES]
     output.notes(notes)

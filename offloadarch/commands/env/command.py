@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import cached_property
-from typing import NamedTuple
 
 from offloadarch.builds.steering import own_variables, settings, shells
 from offloadarch.builds.steering.environment import Build, environment
 from offloadarch.builds.steering.settings import Steering
+from offloadarch.commands.env.options import EnvRequest
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.compilers.compiler import vendors_of
 from offloadarch.core.catalog import tools
@@ -18,15 +18,6 @@ from offloadarch.selection.resolution import Resolution
 from offloadarch.support.notes import Note
 
 _SECONDS_TO_ASK_NVCC = 30
-
-
-class SteerRequest(NamedTuple):
-    """What `env` and `run` are asked for."""
-
-    resolve: Request
-    # The values of --for and of --set.
-    tool: str | None = None
-    own_variables: Sequence[str] = ()
 
 
 class RequestedChoice:
@@ -67,14 +58,14 @@ def steer(request: Request, tool: str, vendors: Collection[VendorName] = ()) -> 
     return steering._replace(details=(*choice.resolution.details, *steering.details))
 
 
-def env(request: SteerRequest, shell: shells.Shell | None) -> tuple[list[str], tuple[Note, ...]]:
-    """Return the lines that set the variables in this shell, or in the one in use, and the notes."""
+def env(request: EnvRequest) -> tuple[list[str], tuple[Note, ...]]:
+    """Return the lines that set the variables in the request's shell, or in the one in use, and the notes."""
     choice = RequestedChoice(request.resolve)
-    steered = environment(choice, build_for(request, choice)._replace(portable=shell == "dotenv"))
-    return shells.assignments(shell or shells.in_use(), steered.variables), steered.details
+    steered = environment(choice, build_for(request, choice)._replace(portable=request.format == "dotenv"))
+    return shells.assignments(request.format or shells.in_use(), steered.variables), steered.details
 
 
-def build_for(request: SteerRequest, choice: RequestedChoice) -> Build:
+def build_for(request: EnvRequest, choice: RequestedChoice) -> Build:
     """Return what the request says about the build. Raises an error for a bad --for or --set."""
     build = Build(os.environ, tool=None if request.tool is None else tools.named(request.tool))
     if not request.own_variables:

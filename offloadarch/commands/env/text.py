@@ -1,11 +1,8 @@
-"""Prints what `resolve --for`, `env` and `run` have to say."""
+"""Prints what `resolve --for` and `env` have to say."""
 
-from collections.abc import Sequence
-
-from offloadarch.builds.steering.shells import Shell
 from offloadarch.commands import output
 from offloadarch.commands.env import command as steer
-from offloadarch.commands.run import command as run_command
+from offloadarch.commands.env.options import EnvRequest
 from offloadarch.selection.request import Request
 from offloadarch.support.errors import failure
 
@@ -24,17 +21,7 @@ def words(request: Request, tool: str, form: str) -> None:
         output.lines(steering.words)
 
 
-def env(request: Request, tool: str | None, shell: Shell | None, own_variables: Sequence[str] = ()) -> None:
-    lines, notes = steer.env(steer.SteerRequest(request, tool, own_variables), shell)
+def run(request: EnvRequest) -> None:
+    lines, notes = steer.env(request)
     output.notes(notes)
     output.lines(lines)
-
-
-def run(
-    request: Request,
-    tool: str | None,
-    command: Sequence[str],
-    own_variables: Sequence[str] = (),
-    verify: Sequence[str] = (),
-) -> None:
-    run_command.run(steer.SteerRequest(request, tool, own_variables), command, verify, output.notes)

@@ -1,8 +1,8 @@
 """The `inspect` command: says what built files hold."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.commands.resolve.world import Host
@@ -17,16 +17,6 @@ from offloadarch.selection.request import Request
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
-
-
-class InspectRequest(NamedTuple):
-    paths: tuple[str, ...]
-    expect: str | None = None
-    runs_on: str | None = None
-    # The files are one build target, and `expect` is the list that was resolved for it.
-    from_build: bool = False
-    # With `from_build`: the vendors, "amd" or "nvidia", in whose language the build target has sources.
-    vendors: frozenset[str] = frozenset()
 
 
 def inspect(request: InspectRequest, progress: Progress = iter) -> Inspection:

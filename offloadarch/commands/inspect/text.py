@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from offloadarch.commands import output
-from offloadarch.commands.inspect.command import InspectRequest, inspect
+from offloadarch.commands.inspect.command import inspect
+from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.core.catalog.model import dotted
 from offloadarch.judge.inspection import Fit, held
 from offloadarch.judge.model import Unit
@@ -13,7 +14,8 @@ from offloadarch.support.notes import texts
 from offloadarch.support.wording import listed
 
 
-def run(request: InspectRequest, form: str) -> None:
+def run(request: InspectRequest) -> None:
+    form = request.format
     found = inspect(request, partial(output.with_progress, label="inspecting"))
     output.notes(found.remarks)
     if form == "json":

@@ -4,19 +4,20 @@ import time
 from collections.abc import Callable, Sequence
 
 from offloadarch.builds.steering.environment import environment
-from offloadarch.commands.env.command import RequestedChoice, SteerRequest, build_for
+from offloadarch.commands.env.command import RequestedChoice, build_for
+from offloadarch.commands.env.options import EnvRequest
 from offloadarch.commands.run import launching
+from offloadarch.commands.run.options import RunRequest
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 
 
-def run(
-    request: SteerRequest, command: Sequence[str], verify: Sequence[str], show: Callable[[Sequence[Note]], None]
-) -> None:
+def run(request: RunRequest, show: Callable[[Sequence[Note]], None]) -> None:
     """Run the command, and then check the paths in `verify`. Notes go to `show` as soon as they are known.
 
     With nothing to verify, or if the command fails, this process ends as the command does, and the call never returns.
     """
+    command, verify = request.command, request.verify
     if not command:
         fix = "Give it after --: offloadarch run native -- make"
         raise failure("bad-option", "command", "there is no command.", fix)
@@ -25,7 +26,8 @@ def run(
     choice = RequestedChoice(request.resolve)
     if verify and not choice.resolution.targets:
         raise failure("empty-list", "", "the list is empty, so there is nothing to verify.", "Leave out {}.", "verify")
-    steered = environment(choice, build_for(request, choice)._replace(command=command))
+    build = build_for(EnvRequest(request.resolve, tool=request.tool, own_variables=request.own_variables), choice)
+    steered = environment(choice, build._replace(command=command))
     show(steered.details)
     variables = {**launching.callers_environment(), **steered.variables}
     if not verify:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from offloadarch.builds.steering.adaptation import lost_gpus, reached
-from offloadarch.commands.inspect.command import InspectRequest, inspect
+from offloadarch.commands.inspect.command import inspect
+from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.commands.run.causes import Finished, likely_cause
 from offloadarch.core.catalog.model import SPIRV
 from offloadarch.core.target_id import TargetId, of_vendor

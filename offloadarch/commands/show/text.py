@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from offloadarch.commands import output
 from offloadarch.commands.show import command as show
+from offloadarch.commands.show.options import ShowRequest
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Processor
 from offloadarch.support.wording import listed
@@ -17,13 +18,13 @@ _INDENT = "  "
 _MORE = " ..."
 
 
-def run(name: str | None) -> None:
-    if name is None:
+def run(request: ShowRequest) -> None:
+    if request.name is None:
         rows = [(each.name, each.architecture, each.releases.llvm, _examples(each)) for each in show.overview()]
         output.table(("target", "architecture", "LLVM", "products"), rows)
         return
     wrapper = textwrap.TextWrapper(_PAGE_WIDTH, subsequent_indent=_INDENT + " " * _LABEL_WIDTH, break_on_hyphens=False)
-    output.lines(wrapper.fill(line) for line in explain(name))
+    output.lines(wrapper.fill(line) for line in explain(request.name))
 
 
 def explain(name: str) -> Iterator[str]:

@@ -10,10 +10,10 @@ from offloadarch.commands.resolve.world import Host
 from offloadarch.commands.slim import in_place, output_folder, report
 from offloadarch.commands.slim.changes import DiskChanges
 from offloadarch.commands.slim.keep_rule import KeepRule
+from offloadarch.commands.slim.options import SlimRequest
 from offloadarch.commands.slim.plan import SlimPlan
 from offloadarch.commands.slim.planning import SlimPlanner
 from offloadarch.commands.slim.report import Slimming
-from offloadarch.commands.slim.request import SlimRequest
 from offloadarch.commands.slim.tree import NamedPaths
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.model import Location

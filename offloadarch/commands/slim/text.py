@@ -7,17 +7,17 @@ from functools import partial
 
 from offloadarch.commands import output
 from offloadarch.commands.slim.command import slim
+from offloadarch.commands.slim.options import SlimRequest
 from offloadarch.commands.slim.report import FileSaving, Slimming
-from offloadarch.commands.slim.request import SlimRequest
 from offloadarch.support.wording import counted, escaped, listed
 from offloadarch.vendors.amd.kernel_data import kernel_data
 
 
-def run(request: SlimRequest, form: str) -> None:
+def run(request: SlimRequest) -> None:
     reading, writing = (partial(output.with_progress, label=label) for label in ("reading", "writing"))
     result = slim(request, reading, writing)
     output.notes(result.details)
-    if form == "json":
+    if request.format == "json":
         fields = result._asdict()
         output.document(fields.pop("details"), **fields)
         return

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from offloadarch.commands.inspect.command import InspectRequest, inspect
+from offloadarch.commands.inspect.command import inspect
+from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.core.vendor import VENDORS
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError
 

@@ -8,7 +8,8 @@ from helpers import cli, gpu, ids, topology, write
 from offloadarch import OffloadArchError
 from offloadarch.builds.steering import flag_lists, own_variables, shells
 from offloadarch.builds.steering.environment import Build, environment
-from offloadarch.commands.env.command import RequestedChoice, SteerRequest, env
+from offloadarch.commands.env.command import RequestedChoice, env
+from offloadarch.commands.env.options import EnvRequest
 from offloadarch.selection.request import Request
 
 
@@ -171,7 +172,7 @@ def test_a_projects_own_variable_reaches_make_and_cmake():
 
 def test_set_takes_the_formats_of_resolve():
     options = ["A", "B:comma", "C:SPACE", "D:flags", "E:lines", "A:cmake"]
-    lines, _ = env(SteerRequest(Request("gfx90a;gfx942"), "torch", options), "sh")
+    lines, _ = env(EnvRequest(Request("gfx90a;gfx942"), "sh", "torch", options))
     assert lines[2:7] == [
         "export A='gfx90a;gfx942'",
         "export B=gfx90a,gfx942",

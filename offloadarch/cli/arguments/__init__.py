@@ -1,1 +1,0 @@
-"""Each command's arguments, options and help, as typer wants them declared."""

@@ -1,0 +1,1 @@
+"""`emit` writes files for builds that have no offloadarch."""

@@ -1,0 +1,1 @@
+"""`path` says where the files that builds need are installed."""
