@@ -15,9 +15,9 @@ from offloadarch.support.options import Table, fill
 if TYPE_CHECKING:
     from offloadarch.commands.audit.findings import Audit
     from offloadarch.commands.compare.model import Comparison
+    from offloadarch.commands.detect.command import Detection
     from offloadarch.commands.doctor.diagnosis import Diagnosis
     from offloadarch.commands.slim.report import Slimming
-    from offloadarch.core.machines.model import Detection
     from offloadarch.judge.inspection import Inspection
     from offloadarch.selection.resolution import Resolution
 

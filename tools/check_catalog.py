@@ -9,9 +9,12 @@ from pathlib import Path
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog import validation
-from offloadarch.core.catalog.model import FEATURES, LLVM_WITH_GENERICS_BY_DEFAULT, Processor
+from offloadarch.core.catalog.model import Processor
+from offloadarch.core.vendor import features as all_features
 from offloadarch.selection import vocabulary
 from offloadarch.support.process import Outcome, run_all
+from offloadarch.vendors.amd.facts import amd_facts
+from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT
 
 _TARGET = ("--target=amdgcn-amd-amdhsa", "-nogpulib")
 _FLAGS_OFFSET = 48
@@ -29,11 +32,11 @@ def differences(clang: str) -> list[str]:
     major = int(banner[1])
     known = set(re.findall(r"^\t(\S+)", listing, re.MULTILINE)) - {"generic", "generic-hsa"}
     found = [
-        f'add {name} to offloadarch/core/catalog (amd.json or generics.json), with "llvm": [{major}]'
+        f'add {name} to offloadarch/vendors/amd/data/processors.json, with "llvm": [{major}]'
         for name in sorted(known - set(catalog.processors()) - set(catalog.primary_names()))
     ]
     present = []
-    for processor in catalog.gfx_targets():
+    for processor in catalog.with_macros():
         if processor.releases.llvm.holds((major,)) != (processor.name in known):
             found.append(
                 f'{processor.name}: correct "llvm": LLVM {major} {"has" if processor.name in known else "lacks"} it'
@@ -51,7 +54,7 @@ def differences(clang: str) -> list[str]:
 
 def _details(clang: str, major: int, processor: Processor) -> Iterator[str]:
     name = processor.name
-    for feature in FEATURES:
+    for feature in all_features():
         plan = _run(clang, *_TARGET, f"-mcpu={name}:{feature}+", "-###", "-c", "-x", "c", "-")
         taken = "error:" not in plan.output
         if taken != (feature in processor.selectable and major >= processor.selectable_since.get(feature, 0)):
@@ -77,7 +80,7 @@ def _code_object(clang: str, major: int, processor: Processor) -> Iterator[str]:
             yield f"{name}: LLVM {major} {'builds' if by_default else 'does not build'} it with default flags"
         if not by_default and _run(*command, "-mcode-object-version=6").status != 0:
             yield f"{name}: LLVM {major} knows the name, but builds no kernel for it"
-        elif (mach := output.read_bytes()[_FLAGS_OFFSET]) != processor.mach:
+        elif (mach := output.read_bytes()[_FLAGS_OFFSET]) != amd_facts(name).mach:
             yield f'{name}: correct "mach": it is {mach:#x}'
 
 

@@ -9,12 +9,15 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from pathlib import Path
 
 import offloadarch
 from offloadarch import TargetId
 from offloadarch.builds.emit import headers
 from offloadarch.core import loading
+from offloadarch.core.machines import local
+from offloadarch.vendors.nvidia.load_rule import NvidiaLoadRule
 
 _NUMBERS = ["75", "80", "86", "89", "90", "90a", "100", "100a", "100f", "120"]
 _SWITCHES = ("CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT")
@@ -79,7 +82,11 @@ def _fatbin(path: Path, images: dict[str, Path], dice: random.Random) -> list[st
 
 def main(cases: int, folder: Path) -> int:
     gpu = offloadarch.detect().devices[0].target_id
-    driver, images, dice = offloadarch.detect().driver, _images(folder), random.Random(0)
+    driver, images, dice = (
+        local.detect(None, os.environ, physical=False).runtime("nvidia"),
+        _images(folder),
+        random.Random(0),
+    )
     lists = {str(folder / f"{case}.fatbin"): _fatbin(folder / f"{case}.fatbin", images, dice) for case in range(cases)}
     headers.write(str(folder))
     (folder / "ask.c").write_text(_ASK_HEADER)
@@ -93,7 +100,9 @@ def main(cases: int, folder: Path) -> int:
         for (file, names), result in zip(lists.items(), results, strict=True):
             theirs = [TargetId.parse(list(images)[result].rstrip("+"))] if result >= 0 else []
             entries = offloadarch.inspect(file).units[0].entries
-            choice = loading.choice(entries, gpu, driver._replace(force_jit=bool(force), no_jit=bool(disable)))
+            choice = loading.choice(
+                entries, gpu, driver._replace(switches=frozenset(compress(NvidiaLoadRule.switches, (force, disable))))
+            )
             answers = [[entry.target for entry in choice.candidates]]
             if not force and not disable and "+" not in "".join(names):
                 header = ask(";".join(names).encode(), str(gpu).encode())

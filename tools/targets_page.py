@@ -46,7 +46,7 @@ def _row(processor: Processor) -> tuple[object, ...]:
 
 
 def _releases() -> Iterator[tuple[object, ...]]:
-    for toolkit in releases.TITLES:
+    for toolkit in releases.titles():
         for (supported, llvm), same in groupby(releases.known(toolkit), lambda r: (r.supported, r.llvm)):
             names = (f"`{toolkit}{dotted(r.version if r.version[2] or r.minor == (6, 4) else r.minor)}`" for r in same)
             yield " ".join(names), llvm, " ".join(supported)

@@ -14,13 +14,15 @@ from offloadarch.bridge.work_folder import WorkFolder
 from offloadarch.builds.emit import EMITTERS, headers
 from offloadarch.builds.emit.values import Values
 from offloadarch.commands.resolve.command import resolve
+from offloadarch.core.model import models
 from offloadarch.core.target_id import of_vendor
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.vendor import vendors
 from offloadarch.selection.request import Request, words
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, as_error
 from offloadarch.support.files import write_text
 from offloadarch.support.notes import Spelling, texts
 from offloadarch.support.wording import listed, suggestion
+from offloadarch.vendors.amd import rules as amd
 
 # The options of offloadarch_select that the person who builds can override, with OFFLOAD_ARCH_<NAME>.
 _USERS_OPTIONS = ("generics", "fallback", "strict", "skip_unsupported", "compress")
@@ -69,12 +71,13 @@ def _resolve(fields: Fields, spelling: Spelling) -> Answer:
     work = WorkFolder(fields["work"])
     include = work.include
     lists = values.lists() | _lists_for_a_target(values, request, include)
-    for name, vendor in VENDORS.items():
-        lists[vendor.LANGUAGE] = values.architectures(name)
+    for model in models().values():
+        name = model.vendors[0]
+        lists[model.cmake_language] = values.architectures(name)
         # These serve a project that enables this vendor's language alone.
         for key, items in _lists_for_a_target(values.built_by([name]), request, include).items():
-            lists[f"{vendor.LANGUAGE}_{key}"] = items
-    lists["target_flags"] = VENDORS["amd"].clang_flags(of_vendor(resolution.targets, "amd"))
+            lists[f"{model.cmake_language}_{key}"] = items
+    lists["target_flags"] = amd.clang_flags(of_vendor(resolution.targets, "amd"))
     lists["projects"] = list(_known_projects()) if fields["hooked"] else []
     lists["files"] = [path.replace(os.sep, "/").replace(";", r"\;") for path in resolution.depends_on]
 
@@ -117,7 +120,7 @@ def _steer(fields: Fields, spelling: Spelling) -> Answer:
     from offloadarch.commands.env.command import steer
 
     request = read_request(fields, compilers.from_cmake(fields))
-    steering = steer(request, fields["tool"], [vendor for vendor in VENDORS if vendor == fields["vendor"]])
+    steering = steer(request, fields["tool"], [vendor for vendor in vendors() if vendor == fields["vendor"]])
     settings = [
         f"{setting.kind} {setting.name} {value.replace(';', '|')}"
         for setting, value in steering.values

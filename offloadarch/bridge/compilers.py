@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from offloadarch.bridge.fields import Fields
 from offloadarch.core.catalog.model import VendorName
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.vendor import vendors
 from offloadarch.selection.request import Command
 from offloadarch.support.errors import failure
 
 
 def from_cmake(fields: Fields) -> Iterator[Command]:
     """Yield each vendor's compiler once for each configuration of the build, such as Debug and Release."""
-    for vendor in VENDORS:
+    for vendor in vendors():
         program = fields[f"{vendor}_program"]
         if program in ("", "none"):
             continue
@@ -24,7 +24,7 @@ def from_cmake(fields: Fields) -> Iterator[Command]:
 
 
 def from_meson(fields: Fields) -> Iterator[Command]:
-    for vendor in VENDORS:
+    for vendor in vendors():
         words = fields.lines(f"{vendor}_command")
         if words:
             yield _command(words[0], words[1:], vendor, fields[f"{vendor}_standing"] or "enabled")

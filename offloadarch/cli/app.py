@@ -14,8 +14,8 @@ from offloadarch.commands import output
 from offloadarch.commands.options import flags_of, is_required, typed_options
 from offloadarch.core import catalog, groups
 from offloadarch.core.catalog import products
-from offloadarch.core.catalog.model import FEATURES
 from offloadarch.core.catalog.tools import tools
+from offloadarch.core.vendor import features as all_features
 from offloadarch.selection.request import Request
 from offloadarch.support import installation
 from offloadarch.support.errors import failure
@@ -115,7 +115,7 @@ def _completion(value: str) -> Callable[[str], list[str]] | None:
 
     def complete(incomplete: str) -> list[str]:
         names = [*catalog.processors(), *groups.by_name(), "native", *products.by_key()]
-        words = {"CAPABILITY": [*catalog.capabilities(), *FEATURES], "TOOL": list(tools())}.get(value, names)
+        words = {"CAPABILITY": [*catalog.capabilities(), *all_features()], "TOOL": list(tools())}.get(value, names)
         return [word for word in words if word.startswith(incomplete.lower())]
 
     return complete if value in ("SELECTION", "TARGET", "NAME", "CAPABILITY", "TOOL") else None

@@ -9,11 +9,11 @@ import re
 
 from offloadarch.compilers.answers import BrokenCompiler, Verdict
 from offloadarch.compilers.probe import Probe, complaint, errors
-from offloadarch.core.catalog.model import SPIRV
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.process import Outcome
 from offloadarch.support.wording import listed
 from offloadarch.vendors.amd import rules as amd
+from offloadarch.vendors.amd.vendor import SPIRV
 from offloadarch.vendors.nvidia import rules as nvidia
 
 _BANNER = re.compile(r"(AMD )?clang version (?P<major>[0-9]{1,3})(?![0-9])[0-9.]{0,16}")

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Literal
 from offloadarch.compilers import reasons
 from offloadarch.compilers.answers import BUILDS, Answers, BrokenCompiler, Verdict
 from offloadarch.compilers.refusal import Refusal
-from offloadarch.core.catalog.model import SPIRV, VendorName
+from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.target_id import TargetId, releases
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
+from offloadarch.vendors.amd.vendor import SPIRV
 
 if TYPE_CHECKING:
     from offloadarch.compilers.probe import Probe
@@ -165,7 +166,7 @@ class Compiler:
 
     def _release_lacks(self, target: TargetId) -> str | None:
         if self._mode == "nvcc":
-            return reasons.outside(target, releases(target).cuda, "CUDA", self._answers.release)
+            return reasons.outside(target, releases(target).toolkit, "CUDA", self._answers.release)
         return reasons.outside(target, releases(target).llvm, "LLVM", self._answers.release)
 
 

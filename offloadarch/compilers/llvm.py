@@ -7,8 +7,8 @@ from offloadarch.compilers import reasons
 from offloadarch.compilers.ranges import majors
 from offloadarch.compilers.refusal import Refusal
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import LLVM_WITH_GENERICS_BY_DEFAULT, SPIRV
 from offloadarch.core.target_id import TargetId, fault, releases
+from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT, SPIRV
 
 # Earlier releases build SPIR-V only if it is alone in the list.
 _FIRST_TO_MIX_SPIRV = 20

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from offloadarch.compilers.answers import BUILDS, Answers, BrokenCompiler, Verdict
+from offloadarch.core.rules import clash
 from offloadarch.core.target_id import TargetId
-from offloadarch.core.vendor import clash
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.process import Outcome, RanAway, run_all, tidy_on_signals

@@ -6,12 +6,13 @@ from offloadarch.compilers import reasons
 from offloadarch.compilers.refusal import Refusal
 from offloadarch.core import catalog
 from offloadarch.core.catalog import releases as toolkits
-from offloadarch.core.catalog.model import CONFIRMED_HIP, NEVER, VendorName, dotted
-from offloadarch.core.catalog.releases import TITLES, Release
+from offloadarch.core.catalog.model import NEVER, VendorName, dotted
+from offloadarch.core.catalog.releases import Release, titles
 from offloadarch.core.target_id import TargetId, facts, fault, members, releases
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
-from offloadarch.vendors.amd import rules as amd
+from offloadarch.vendors.amd import load_rule as amd
+from offloadarch.vendors.amd.vendor import CONFIRMED_HIP
 
 _FIRST_CONFIRMED, _LAST_CONFIRMED = CONFIRMED_HIP
 
@@ -26,7 +27,7 @@ class Toolkits:
     def __init__(self, toolkit: str, specifier: str, has_compiler: bool) -> None:
         self.vendor: VendorName = "amd" if toolkit == "rocm" else "nvidia"
         self.releases = toolkits.matching(toolkit, specifier)
-        self._title = TITLES[toolkit]
+        self._title = titles()[toolkit]
         self._has_compiler = has_compiler
 
     def refusals(self, targets: Sequence[TargetId]) -> dict[TargetId, Refusal]:
@@ -56,7 +57,7 @@ class Toolkits:
             return Refusal(f"is not in the catalog, which answers for {self._title} releases")
         asked = f"and {self._title} {dotted(release.minor)} was asked for"
         if self.vendor == "nvidia":
-            why = reasons.outside(target, releases(target).cuda, "CUDA", release.minor)
+            why = reasons.outside(target, releases(target).toolkit, "CUDA", release.minor)
             return Refusal(f"{why}, {asked}") if why else None
 
         why = _why_it_does_not_load(target, release)
@@ -76,7 +77,7 @@ def _refusal_of_its_compiler(target: TargetId, release: Release, asked: str) -> 
 
 
 def _why_it_does_not_load(target: TargetId, release: Release) -> str | None:
-    window = facts(target).rocm
+    window = facts(target).releases.toolkit
     if window == NEVER or window.first > _LAST_CONFIRMED:
         reason = f"is loaded by no ROCm up to {dotted(_LAST_CONFIRMED)}"
         return f"{reason} (later ones were not tried)" if release.minor > _LAST_CONFIRMED else reason
@@ -84,6 +85,6 @@ def _why_it_does_not_load(target: TargetId, release: Release) -> str | None:
     if absent:
         return absent
     # A generic must load on each of its members that this release knows.
-    known_members = (member for member in members(target) if facts(member).rocm.holds(release.minor))
+    known_members = (member for member in members(target) if facts(member).releases.toolkit.holds(release.minor))
     stranded = [member.processor for member in known_members if not amd.window(target, member).holds(release.minor)]
     return f"does not load on {listed(stranded)}" if stranded else None

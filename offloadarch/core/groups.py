@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Processor
-from offloadarch.core.membership import Membership
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.rules import Membership, rules
 
 
 class Group(NamedTuple):
@@ -44,4 +43,4 @@ def _memberships(processor: Processor) -> Iterator[Membership]:
         line = re.sub(r"[0-9].*", "", architecture)  # rdna3.5 is part of rdna
         yield Membership(architecture, "an architecture")
         yield Membership(line, "an architecture")
-    yield from VENDORS[processor.vendor].groups(processor)
+    yield from rules(processor).groups(processor)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from offloadarch.core.catalog.model import Version
 from offloadarch.core.target_id import TargetId
 
-# Why no runtime loads some code: it still needs its link, or it is for another ABI than HSA, such as Mesa's.
+# Why no runtime loads some code: it still needs its link, or it is for another ABI, such as Mesa's.
 Flaw = Literal["", "unlinked", "foreign"]
 
 
@@ -13,19 +13,18 @@ class Entry(NamedTuple):
     """One target's code in a file, with all that a runtime looks at when it chooses."""
 
     target: TargetId
-    # The first release that can read its format. That is a HIP release for AMD's code, and a CUDA one for NVIDIA's.
+    # The first release of its vendor's runtime that can read its format.
     needs: Version = ()
     flaw: Flaw = ""
 
 
 class Runtime(NamedTuple):
-    """The software that loads code: HIP, or NVIDIA's driver."""
+    """The software that loads one vendor's code."""
 
     # None stands for the newest release.
     release: Version | None = None
-    # Whether NVIDIA's CUDA_FORCE_PTX_JIT and CUDA_DISABLE_PTX_JIT are set.
-    force_jit: bool = False
-    no_jit: bool = False
+    # Those of `LoadRule.switches` that are on.
+    switches: frozenset[str] = frozenset()
 
 
 class Choice(NamedTuple):

@@ -4,19 +4,15 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import total_ordering
 
-from offloadarch.core import catalog
-from offloadarch.core.catalog.model import FEATURES, Processor, Releases, VendorName, vendor_of, version_of
-from offloadarch.core.fitting import fits
-from offloadarch.core.spelling import Name, read_name, section
+from offloadarch.core import catalog, plugins, vendor
+from offloadarch.core.catalog.model import Processor, Releases, list_order
+from offloadarch.core.vendor import Name, VendorName, naming, read_name, vendor_of, vendors
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed, quoted
 
 # An ID as LLVM's tools print it, such as hipv4-amdgcn-amd-amdhsa--gfx90a.
-_TRIPLE = (
-    r"(?:(?:hip|hipv4|hcc|openmp|cuda)-)?(?P<architecture>amdgcn|amdgpu[0-9a-z.]*|spirv64|nvptx64)-(?:amd-amdhsa|nvidia-cuda)"
-    r"(?:-(?:unknown|llvm|opencl)(?=-|$))?-*(?P<processor>.*)"
-)
+_WITH_TRIPLE = r"(?:(?:hip|hipv4|hcc|openmp|cuda)-)?({triple})(?:-(?:unknown|llvm|opencl)(?=-|$))?-*(.*)"
 
 
 @total_ordering
@@ -36,7 +32,7 @@ class TargetId:
         self._suffix = suffix
         self._ptx = ptx
         plus_before_minus = tuple((name, not on) for name, on in self._features)
-        self._order = (section(processor), version_of(processor), processor, plus_before_minus, suffix, ptx)
+        self._order = (*list_order(processor), plus_before_minus, suffix, ptx)
 
     @classmethod
     def parse(cls, text: str) -> "TargetId":
@@ -60,7 +56,7 @@ class TargetId:
 
     @property
     def suffix(self) -> str:
-        """NVIDIA's "a" (this very processor) or "f" (its family), or empty."""
+        """The "a" (this very processor) or "f" (its family) of an ID such as sm_100a, or empty."""
         return self._suffix
 
     @property
@@ -73,15 +69,17 @@ class TargetId:
 
     @property
     def is_generic(self) -> bool:
-        return self._processor.endswith("-generic")
+        return naming(self._processor).is_generic(self._processor)
 
     def loads_on(self, gpu: "TargetId") -> bool:
         """Return whether code for this ID loads on that GPU, in every mode that the GPU's ID leaves open."""
-        return fits(self, gpu)
+        # The load rule is written in terms of this class, so its typed accessor can't be imported here.
+        load_rule = plugins.vendor_part(gpu.vendor, "load_rule") if self.vendor == gpu.vendor else None
+        return load_rule is not None and bool(load_rule.fits(self, gpu))
 
     def __str__(self) -> str:
         settings = (f":{feature}{'+' if on else '-'}" for feature, on in self._features)
-        return str(Name(self._processor, self._suffix, self._ptx)) + "".join(settings)
+        return naming(self._processor).spell(Name(self._processor, self._suffix, self._ptx)) + "".join(settings)
 
     def __repr__(self) -> str:
         return f"TargetId.parse({str(self)!r})"
@@ -120,6 +118,12 @@ def with_features(target: TargetId, features: Mapping[str, bool]) -> TargetId:
     return TargetId(processor=target.processor, features=features, suffix=target.suffix, ptx=target.ptx)
 
 
+def in_mode(processor: str, features: Mapping[str, bool]) -> TargetId:
+    """Return a processor's ID with those of these features that it can select."""
+    selectable = catalog.processor(processor).selectable
+    return TargetId(processor=processor, features={name: on for name, on in features.items() if name in selectable})
+
+
 def without_features(target: TargetId, names: Collection[str]) -> TargetId:
     return with_features(target, {name: on for name, on in target.features.items() if name not in names})
 
@@ -132,9 +136,8 @@ def members(generic: TargetId) -> list[TargetId]:
 def read_target(text: str) -> TargetId | None:
     """Return the ID that lower-case text spells, whether or not the catalog knows it, or None if it spells none."""
     head, *settings = text.split(":")
-    triple = re.fullmatch(_TRIPLE, head) if "-" in head else None
-    if triple:
-        head = triple["processor"] or triple["architecture"]
+    if head.count("-") > 1:
+        head = _without_triple(head)
     name = read_name(catalog.primary_names().get(head, head))
     if name is None:
         return None
@@ -142,16 +145,23 @@ def read_target(text: str) -> TargetId | None:
     return TargetId(processor=name.processor, features=features, suffix=name.suffix, ptx=name.ptx)
 
 
+def _without_triple(text: str) -> str:
+    """Return the name after a triple. If none follows, the triple's first part may name the processor."""
+    triples = "|".join(each.triple for each in vendors().values() if each.triple)
+    match = re.fullmatch(_WITH_TRIPLE.format(triple=triples), text)
+    return match[2] or match[1].partition("-")[0] if match else text
+
+
 def read_features(head: str, settings: list[str]) -> dict[str, bool]:
     """Read settings such as "xnack+" into features. `head` is the word that they followed, for messages."""
     features: dict[str, bool] = {}
     for setting in filter(None, settings):
         name, sign = setting[:-1], setting[-1]
-        if setting in FEATURES:
+        if setting in vendor.features():
             fix = f"Write {head}:{setting}+ or {head}:{setting}-."
             raise failure("bad-selection", head, f"{head}:{setting} has no sign.", fix)
-        if name not in FEATURES or sign not in "+-":
-            known = listed(f"{feature}{sign}" for feature in FEATURES for sign in "+-")
+        if name not in vendor.features() or sign not in "+-":
+            known = listed(f"{feature}{sign}" for feature in vendor.features() for sign in "+-")
             reason = f"{quoted(setting)} after {head} is not a target feature."
             raise failure("bad-selection", head, reason, f"They are {known}.")
         if name in features:

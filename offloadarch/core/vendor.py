@@ -1,72 +1,111 @@
-"""The rules that differ between AMD and NVIDIA. Each vendor has a module, and `Vendor` says what it provides."""
+"""What a maker of GPUs is to the rest of the package.
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Protocol
+A vendor is a folder in vendors/. It needs data/processors.json and the first two of these parts, and may have the rest.
 
-from offloadarch.core.catalog.model import Processor, VendorName
-from offloadarch.core.membership import Membership
-from offloadarch.core.runtime import Choice, Entry, Runtime
-from offloadarch.core.target_id import TargetId
-from offloadarch.support.notes import Note
-from offloadarch.vendors.amd import rules as amd
-from offloadarch.vendors.nvidia import rules as nvidia
+    vendor      `Vendor`, in this file: its title, and how its targets are spelled
+    load_rule   `loading.LoadRule`: which code its GPUs load
+    rules       `rules.ListRules`: its groups, and which of its targets go together in a list
+    spellings   `spellings.Spellings`: how other tools write its targets, and advice on mistakes
+    branding    `catalog.products.Branding`: how people and lspci write its products
+    detection   `machines.model.Detector`: finds its GPUs on this machine
+    reports     `machines.reports.sighting.ReportReader`: finds them in its tools' pasted output
+    headers     `headers.HeaderSections`: its share of arch.h, hwid.h and host.h
 
+The layers above core/ define more parts, such as the readers of its device code.
+"""
 
-class Vendor(Protocol):
-    """What each vendor's module provides."""
+import re
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-    TITLE: str
-    # CMake's name for the vendor's language.
-    LANGUAGE: str
-    # The target features that the vendor's compilers can be asked about.
-    FEATURES: tuple[str, ...]
+from offloadarch.core import plugins
 
-    def forms(self, processor: Processor) -> Iterator[TargetId]:
-        """Yield each ID of a processor that has no feature, such as sm_90, compute_90 and sm_90a."""
+# The name of a vendor's folder.
+VendorName = str
+Version = tuple[int, ...]
 
-    def groups(self, processor: Processor) -> Iterator[Membership]:
-        """Yield the groups that a processor is in, besides its architecture."""
-
-    def describe(self, target: TargetId) -> Mapping[str, object]:
-        """Return the lines of `show` that only this vendor's targets have."""
-
-    def obsolescence(self, target: TargetId) -> str | None:
-        """Return why a target is too old to build unless a compiler vouches for it, as words that follow "it"."""
-
-    def conflict(self, one: TargetId, other: TargetId) -> Note | None:
-        """Return why two IDs of one processor can't be in one list, or None if they can."""
-
-    def narrow(self, request: TargetId, supported: Collection[TargetId]) -> list[TargetId]:
-        """Return what to build for a request, when a project supports only these other IDs of its processor."""
-
-    def clang_flags(self, targets: Sequence[TargetId]) -> list[str]: ...
-
-    def cmake_architectures(self, targets: Sequence[TargetId]) -> list[str]: ...
-
-    def gpus(self, target: TargetId) -> list[TargetId]:
-        """Return the GPUs that an ID stands for when it is given as something to run on."""
-
-    def by_preference(self, fitting: Iterable[Entry]) -> list[Entry]:
-        """Return code that fits one GPU in the order in which the newest runtime prefers it."""
-
-    def choose(self, fitting: Collection[Entry], gpu: TargetId, runtime: Runtime) -> Choice:
-        """Return what a runtime loads, given code that all fits the GPU."""
-
-    def why_not(self, code: Collection[TargetId], gpu: TargetId, missed: Sequence[TargetId]) -> str:
-        """Return why none of the code fits the GPU in the modes that are `missed`."""
-
-    def caveat(self, code: Entry, gpu: TargetId) -> str | None:
-        """Return the condition under which a GPU loads some code, as words that follow the code's name."""
+# What follows the minor number is a patch or a build, as in 6.4.43484-123eb5128.
+_RELEASE = r"([0-9]{1,2})(?:\.([0-9]{1,2})(?:[.-][0-9a-z.+-]{1,40})?)?"
 
 
-VENDORS: Mapping[VendorName, Vendor] = {"amd": amd, "nvidia": nvidia}
+class Name(NamedTuple):
+    """A target's name in parts, without its features. `TargetId` explains them."""
+
+    processor: str
+    suffix: str = ""
+    ptx: bool = False
 
 
-def rules(target: TargetId) -> Vendor:
-    """Return the module of a target's vendor."""
-    return VENDORS[target.vendor]
+class Vendor:
+    """A vendor's names. It must give `title` and `prefixes`, and overrides the rest where these defaults don't fit."""
+
+    # How messages name it.
+    title = ""
+    # Every name of one of its processors begins with one of these.
+    prefixes: tuple[str, ...] = ()
+    # The values that `kind` may have in its processors.json.
+    kinds: tuple[str, ...] = ("dgpu", "igpu", "dcgpu", "generic", "spirv")
+    # What an ID may turn on or off, as gfx90a:xnack+ does.
+    features: tuple[str, ...] = ()
+    # Its number on the PCI bus.
+    pci_id = 0
+    # A pattern for the LLVM triples that may stand before a target's name.
+    triple = ""
+    # The word for its toolkit, as in the item rocm7.2. In processors.json, this key has the releases for a processor.
+    toolkit = ""
+    # The software that loads its code, as the words that go before a release: "HIP" 6.4.
+    runtime_title = "the runtime"
+    # The key that holds that release in a saved detection, and an example of its value.
+    release_key = ""
+    release_example = "1.0"
+
+    def read_name(self, text: str) -> Name | None:
+        """Return the name that lower-case text spells, whether or not the catalog knows it."""
+        return Name(text) if text.startswith(self.prefixes) and re.fullmatch(r"[a-z0-9_-]+", text) else None
+
+    def spell(self, name: Name) -> str:
+        return name.processor + name.suffix
+
+    def version(self, processor: str) -> Version:
+        """Return the numbers in a processor's name, by which names sort."""
+        return tuple(map(int, re.findall(r"[0-9]{1,9}", processor)))
+
+    def is_generic(self, processor: str) -> bool:
+        """Return whether a name is that of one kind of machine code for several processors."""
+        return False
+
+    def macro(self, processor: str) -> str:
+        """Return the macro that the compiler defines only when it compiles for this processor, if there is one."""
+        return ""
+
+    def read_release(self, text: str) -> Version | None:
+        """Return the major and minor number of a release of its runtime: (6, 4) for "6.4.3", and (7, 0) for "7"."""
+        release = re.fullmatch(_RELEASE, text.strip().lower())
+        return (int(release[1]), int(release[2] or 0)) if release else None
 
 
-def clash(one: TargetId, other: TargetId) -> Note | None:
-    """Return why two IDs can't be in one list, or None if they can."""
-    return rules(one).conflict(one, other) if one.processor == other.processor else None
+@cache
+def vendors() -> Mapping[VendorName, Vendor]:
+    return plugins.vendor_parts("vendor")
+
+
+@lru_cache(maxsize=1024)
+def vendor_of(processor: str) -> VendorName:
+    """Return whose processor this is, whether or not the catalog knows it. The answer is empty if it is nobody's."""
+    return next((name for name, vendor in vendors().items() if processor.startswith(vendor.prefixes)), "")
+
+
+def naming(processor: str) -> Vendor:
+    """Return the vendor that named a processor. A name that is nobody's gets the defaults."""
+    return vendors().get(vendor_of(processor)) or Vendor()
+
+
+def read_name(text: str) -> Name | None:
+    return next(filter(None, (vendor.read_name(text) for vendor in vendors().values())), None)
+
+
+@cache
+def features() -> tuple[str, ...]:
+    """Return the features of all vendors."""
+    return tuple(sorted({feature for vendor in vendors().values() for feature in vendor.features}))

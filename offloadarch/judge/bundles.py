@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.core.catalog.model import SPIRV, VendorName, Version
+from offloadarch.core.catalog.model import VendorName, Version
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.model import BuiltFile, Bundle, Image
 from offloadarch.judge import relocatable
 from offloadarch.judge.model import Code, Origin, Unit
 from offloadarch.support.errors import OffloadArchError
+from offloadarch.vendors.amd.vendor import SPIRV
 from offloadarch.vendors.nvidia import rules as nvidia
 from offloadarch.vendors.nvidia.device_code import cubin
 

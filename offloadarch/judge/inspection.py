@@ -7,7 +7,7 @@ from typing import NamedTuple
 from offloadarch.core import loading
 from offloadarch.core.runtime import Entry, Runtime
 from offloadarch.core.target_id import TargetId, bare
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.vendor import vendors as all_vendors
 from offloadarch.judge import alternatives
 from offloadarch.judge.contents import Contents, merge
 from offloadarch.judge.model import Origin, Unit
@@ -189,7 +189,7 @@ def _fit_all(contents: Contents, gpu: TargetId, runtime: Runtime, notes: list[No
     result = fit(needs, gpu, runtime if gpu.vendor == "nvidia" else loading.NEWEST, notes)
     missing = _missing_archives(contents, gpu) + _missing_data(contents, gpu, notes) if gpu.vendor == "amd" else []
     if not own and not missing:
-        missing = [f"there is no {VENDORS[gpu.vendor].TITLE} code"]
+        missing = [f"there is no {all_vendors()[gpu.vendor].title} code"]
     units_without = result.units_without or len(missing)
     result = Fit(gpu, result.loads, units_without, (*result.reasons, *missing), max(result.units, units_without))
     if units_without:

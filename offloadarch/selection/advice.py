@@ -9,9 +9,9 @@ from collections.abc import Iterable
 
 from offloadarch.core import catalog, groups
 from offloadarch.core.catalog import products
-from offloadarch.core.catalog.model import gfx_name, kfd_version
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.wording import listed, quoted, suggestion
+from offloadarch.vendors.amd.facts import misreported
 
 _FOR_A_NEW_PRODUCT = "Name its processor, use native, or add it with OFFLOADARCH_CATALOG."
 _MAX_CHOICES = 8
@@ -60,10 +60,8 @@ def _other_spelling(name: str) -> str | None:
 
 
 def _misreported(name: str) -> str | None:
-    for processor in catalog.processors().values():
-        if any(gfx_name(*kfd_version(number)) == name for number in processor.misreported_as):
-            return f"Old kernels report that name for {processor.name}. Did you mean {processor.name}?"
-    return None
+    meant = misreported().get(name)
+    return f"Old kernels report that name for {meant}. Did you mean {meant}?" if meant else None
 
 
 def _incomplete_number(name: str) -> str | None:

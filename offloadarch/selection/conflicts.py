@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
+from offloadarch.core.rules import clash
 from offloadarch.core.target_id import TargetId
-from offloadarch.core.vendor import clash
 from offloadarch.selection.picks import Picks
 from offloadarch.support.errors import OffloadArchError
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from offloadarch.core import catalog, groups
 from offloadarch.core.machines.model import Gpus
 from offloadarch.core.target_id import TargetId, bare, facts, fault, with_features, without_features
-from offloadarch.core.vendor import VENDORS, rules
+from offloadarch.core.vendor import vendors
 from offloadarch.selection.advice import not_an_item
 from offloadarch.selection.items import NVCC_WORDS, Item, parse
 from offloadarch.selection.picks import Claim, Picks, Removals
@@ -69,7 +69,7 @@ class Expansion:
             self._take(item, item.targets, named=True)
         elif item.name == "native":
             self._machines.append((item, None))
-        elif item.negated and item.name in ("generic", *VENDORS) and not item.features:
+        elif item.negated and item.name in ("generic", *vendors()) and not item.features:
             self.removals.add(item.name, item.text)  # this also covers targets that the catalog lacks
         else:
             self._take_group(item, self._members(item.name, item.negated))
@@ -167,7 +167,7 @@ class Expansion:
         problem = fault(target)
         if is_known and not problem:
             return
-        if target.features.keys() - set(rules(target).FEATURES):
+        if target.features.keys() - set(vendors()[target.vendor].features):
             raise OffloadArchError(problem)  # no flag could show such a feature to this vendor's compiler
         has_compiler = bool(self._world.builders(target.vendor))
         if not is_known and self._is_detected(target, ask_this_machine=not has_compiler):

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from offloadarch.core import loading
 from offloadarch.core.runtime import Entry
 from offloadarch.core.target_id import TargetId
-from offloadarch.core.vendor import rules
 from offloadarch.selection.expansion import Expansion
 from offloadarch.selection.ports import World
 from offloadarch.support.errors import AnswerIsNo, failure
@@ -20,7 +19,7 @@ def gpus_in(selection: str, world: World) -> tuple[list[TargetId], list[Note]]:
     except AnswerIsNo as error:
         fix = "Name the GPUs in {}, or give it @FILE with a detection saved on the real machine."
         raise AnswerIsNo(*(note._replace(advice=fix, option="runs_on") for note in error.details)) from None
-    named = {gpu for target in expansion.kept() for gpu in rules(target).gpus(target)}
+    named = {gpu for target in expansion.kept() for gpu in loading.rule(target).gpus(target)}
     gpus = sorted(gpu for gpu in named if not expansion.removals.of(gpu))
     if not gpus:
         reason = f"{quoted(selection)} names no GPU to run on."

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from offloadarch.core import groups
+from offloadarch.core import catalog, groups
 from offloadarch.core.catalog import products
 from offloadarch.core.target_id import TargetId, read_features, read_target
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.vendor import vendors
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
@@ -154,7 +154,7 @@ def _refusal(words: Sequence[str], previous: Item | None) -> OffloadArchError:
     """Return the error for words that begin with no item. The item before them may be the start of the same name."""
     from offloadarch.selection import advice, product_names
 
-    if previous and (previous.name in VENDORS or " " in previous.typed):
+    if previous and (previous.name in vendors() or " " in previous.typed):
         return advice.not_a_product(" ".join([previous.typed, *words]))
     if len(words) > 1 and any(_body(word) in product_names.FIRST_WORDS for word in words[:2]):
         return advice.not_a_product(" ".join(words))
@@ -169,7 +169,7 @@ def _product_item(typed: str, meaning: "Meaning") -> Item:
 
 def _with_note_on_vendor(item: Item, following: Item | None) -> Item:
     """Point out that "AMD gfx1100" is two items, of which the first is all of AMD's processors."""
-    if not item.name or item.name not in VENDORS or item.negated or not following or following.negated:
+    if not item.name or item.name not in vendors() or item.negated or not following or following.negated:
         return item
     if {target.vendor for target in following.targets} != {item.name}:
         return item
@@ -257,7 +257,7 @@ def _members(word: str) -> tuple[TargetId, ...]:
     release = re.fullmatch(r"(rocm|cuda)[-_]?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})", word)
     if release:
         return tuple(map(TargetId.parse, releases.named(release[1], release[2]).supported))
-    return tuple(map(TargetId.parse, releases.torch_names().get(word, "").split()))
+    return tuple(map(TargetId.parse, catalog.load("releases", "nvidia")["torch"].get(word, "").split()))
 
 
 def _path(word: str) -> str:

@@ -14,7 +14,7 @@ def remarks_on(targets: Sequence[TargetId]) -> Iterator[Note]:
     for target in targets:
         shadowing = [generic for generic in generics if shadows(generic, target)]
         if shadowing:
-            yield loading.ambiguity([target, *shadowing], target)
+            yield loading.rule(target).ambiguity([target, *shadowing], target)
         processor = facts(target)
         if processor.name not in catalog.processors():
             reason = f"{target} is not in the catalog, so it counts as having no capability."

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import FEATURES
+from offloadarch.core.rules import clash, rules
 from offloadarch.core.target_id import TargetId, facts, members
-from offloadarch.core.vendor import clash, rules
+from offloadarch.core.vendor import features as all_features
 from offloadarch.selection import conflicts, cuda_architectures, folding, supported
 from offloadarch.selection.expansion import Expansion, expand_fallback
 from offloadarch.selection.gpus import check_coverage
@@ -212,7 +212,7 @@ def _generics_mode(word: str) -> str:
 
 
 def _requirement(word: str) -> str:
-    known = [*catalog.capabilities(), *FEATURES]
+    known = [*catalog.capabilities(), *all_features()]
     name = word.lower().replace("-", "_")
     if name not in known:
         fix = f"{suggestion(name, known)} They are {listed(known)}.".lstrip()

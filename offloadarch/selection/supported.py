@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from offloadarch.core import catalog
+from offloadarch.core.rules import rules
 from offloadarch.core.target_id import TargetId, bare, facts, members, with_features
-from offloadarch.core.vendor import rules
 from offloadarch.selection.expansion import Expansion
 from offloadarch.selection.items import plain_ids
 from offloadarch.selection.picks import Removals

@@ -86,5 +86,5 @@ def _has(capability: str) -> Macro:
 
 
 def _header_macro(name: str, number: Callable[[Processor], int]) -> Macro:
-    numbers = [(number(processor), target_sets.of_processors([processor])) for processor in catalog.gfx_targets()]
+    numbers = [(number(processor), target_sets.of_processors([processor])) for processor in catalog.with_macros()]
     return Macro(f"OFFLOADARCH_{name}", Value.constant(1), Value([(Unknown(name), ONLY_NEW_CLANG), *numbers]))

@@ -61,7 +61,7 @@ def _shared(targets: frozenset[Target]) -> TargetSet:
 
 @catalog.derived
 def _in_order(targets: TargetSet) -> tuple[Target, ...]:
-    order = [*(Target(processor.name) for processor in catalog.gfx_targets()), NEW_CLANG]
+    order = [*(Target(processor.name) for processor in catalog.with_macros()), NEW_CLANG]
     return tuple(target for target in order if target in targets)
 
 
@@ -83,7 +83,7 @@ def union(sets: Iterable[TargetSet]) -> TargetSet:
 @catalog.derived
 def real() -> TargetSet:
     """Return every AMD processor and generic."""
-    return of_processors(catalog.gfx_targets())
+    return of_processors(catalog.with_macros())
 
 
 @catalog.derived
@@ -95,7 +95,7 @@ def everything() -> TargetSet:
 @catalog.derived
 def current() -> TargetSet:
     """Return the chips that `all` selects: no generic, and none that is retired."""
-    return of_processors(processor for processor in catalog.gfx_targets() if processor.in_groups)
+    return of_processors(processor for processor in catalog.with_macros() if processor.in_groups)
 
 
 @catalog.derived
@@ -107,20 +107,20 @@ def generics() -> Mapping[Target, TargetSet]:
 @catalog.derived
 def by_processor_macro() -> Mapping[str, TargetSet]:
     """Return the one target that defines each macro such as `__gfx942__`."""
-    return {processor.macro: of_processors([processor]) for processor in catalog.gfx_targets()}
+    return {processor.macro: of_processors([processor]) for processor in catalog.with_macros()}
 
 
 @catalog.derived
 def by_family_macro() -> Mapping[str, TargetSet]:
     """Return the targets that define each macro such as `__GFX11__`."""
-    processors = catalog.gfx_targets()
+    processors = catalog.with_macros()
     majors = sorted({processor.version[0] for processor in processors})
     return {f"__GFX{major}__": of_processors(p for p in processors if p.version[0] == major) for major in majors}
 
 
 @catalog.derived
 def having(capability: str) -> TargetSet:
-    return of_processors(processor for processor in catalog.gfx_targets() if processor.has(capability))
+    return of_processors(processor for processor in catalog.with_macros() if processor.has(capability))
 
 
 @catalog.derived
@@ -136,7 +136,7 @@ def by_builtin() -> Mapping[str, TargetSet]:
 @catalog.derived
 def sets_with_an_extra() -> frozenset[TargetSet]:
     """Return each set of chips that have something which their siblings lack, such as a larger register file."""
-    processors = catalog.gfx_targets()
+    processors = catalog.with_macros()
     extras = {extra for processor in processors for extra in processor.extras}
     return frozenset(of_processors(p for p in processors if extra in p.extras) for extra in extras)
 
@@ -146,5 +146,5 @@ def kin(target: Target) -> TargetSet:
     """Return a generic's members, or all the chips with this chip's architecture and capabilities."""
     own = catalog.processor(target)
     traits = own.architectures, own.capabilities
-    siblings = of_processors(p for p in catalog.gfx_targets() if (p.architectures, p.capabilities) == traits)
+    siblings = of_processors(p for p in catalog.with_macros() if (p.architectures, p.capabilities) == traits)
     return generics().get(target) or siblings

@@ -1,1 +1,1 @@
-"""One folder for each GPU vendor. core/vendor.py says what such a folder holds."""
+"""One folder for each maker of GPUs. core/vendor.py lists the parts that such a folder has."""

@@ -56,8 +56,8 @@ def outcome(code, gpu, runtime):
         ("compute_100, compute_100f", "sm_103", NEWEST, "compute_100f"),
         ("compute_75, compute_89, compute_100", "sm_90", NEWEST, "compute_89"),
         ("sm_90 is unlinked, compute_80", "sm_90", NEWEST, "compute_80"),
-        ("sm_90, compute_90", "sm_90", Runtime(force_jit=True), "compute_90"),
-        ("sm_90, compute_90", "sm_90", Runtime(no_jit=True), "sm_90"),
+        ("sm_90, compute_90", "sm_90", Runtime(switches=frozenset({"CUDA_FORCE_PTX_JIT"})), "compute_90"),
+        ("sm_90, compute_90", "sm_90", Runtime(switches=frozenset({"CUDA_DISABLE_PTX_JIT"})), "sm_90"),
         ("compute_90 needs 13.0", "sm_90", Runtime((13, 0)), "compute_90"),
         ("sm_80, compute_80", "sm_87", NEWEST, "compute_80"),
     ],
@@ -100,13 +100,13 @@ def test_what_loads(code, gpu, runtime, loads):
         (
             "sm_90",
             "sm_90",
-            Runtime(force_jit=True),
+            Runtime(switches=frozenset({"CUDA_FORCE_PTX_JIT"})),
             "CUDA_FORCE_PTX_JIT=1 makes the driver ignore cubins, and no PTX fits",
         ),
         (
             "compute_90",
             "sm_90",
-            Runtime(no_jit=True),
+            Runtime(switches=frozenset({"CUDA_DISABLE_PTX_JIT"})),
             "CUDA_DISABLE_PTX_JIT=1 forbids the driver to compile compute_90",
         ),
         (

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from helpers import SRAM_ECC, write
-from offloadarch.core.catalog.model import version_of
+from offloadarch.vendors.amd.vendor import PART as AMD
 
 TOPOLOGY = "sys/devices/virtual/kfd/kfd/topology"
 _NO_PCI_ID = 0xFFF0
@@ -27,9 +27,9 @@ class Machine(NamedTuple):
         """The kernel's part (kfd_process_xnack_mode): the default, and whether a process may ask for it."""
 
         def allows(gpu, asked):
-            if version_of(gpu.processor) < (9,):
+            if AMD.version(gpu.processor) < (9,):
                 return True
-            if version_of(gpu.processor) >= (10,):
+            if AMD.version(gpu.processor) >= (10,):
                 return False
             if asked and gpu.processor in ("gfx90a", "gfx942", "gfx950"):
                 return True
@@ -77,7 +77,7 @@ def _link(start, end):
 
 
 def _properties(number, card, gpu, part):
-    major, minor, stepping = version_of(gpu.processor)
+    major, minor, stepping = AMD.version(gpu.processor)
     return _text(
         cpu_cores_count=0, simd_count=64, mem_banks_count=1, caches_count=2, io_links_count=1, cpu_core_id_base=0,
         simd_id_base=number << 24, max_waves_per_simd=8, lds_size_in_kb=64, num_gws=64,

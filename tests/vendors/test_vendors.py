@@ -4,7 +4,10 @@ import pytest
 
 from offloadarch import OffloadArchError, TargetId
 from offloadarch.core import catalog
-from offloadarch.core.vendor import clash, rules
+from offloadarch.core.loading import rule
+from offloadarch.core.model import models
+from offloadarch.core.rules import clash, rules
+from offloadarch.selection.resolution import Resolution
 from offloadarch.vendors.nvidia import rules as nvidia
 
 T = TargetId.parse
@@ -72,8 +75,9 @@ def test_narrowing(wanted, supported, built):
     ],
 )
 def test_flags(ids, clang, cmake):
-    vendor = rules(targets(ids)[0])
-    assert (shown(vendor.clang_flags(targets(ids))), shown(vendor.cmake_architectures(targets(ids)))) == (clang, cmake)
+    resolution = Resolution.of(targets(ids))
+    assert shown([*resolution.flags, *resolution.cuda_flags]) == clang
+    assert shown(models()["hip" if "gfx" in ids else "cuda"].cmake_architectures(targets(ids))) == cmake
 
 
 def test_nvidia_spellings():
@@ -99,7 +103,7 @@ def test_nvidia_spellings():
     ],
 )
 def test_old_nvidia_targets(target, retirement, obsolescence):
-    assert (nvidia.retirement(T(target)), nvidia.obsolescence(T(target))) == (retirement, obsolescence)
+    assert (nvidia.retirement(T(target)), nvidia.PART.obsolescence(T(target))) == (retirement, obsolescence)
 
 
 @pytest.mark.parametrize(
@@ -107,12 +111,12 @@ def test_old_nvidia_targets(target, retirement, obsolescence):
     [("gfx90a:xnack+", "gfx90a:xnack+"), ("gfx12-generic", "gfx1200 gfx1201"), ("compute_90a", "sm_90")],
 )
 def test_an_id_as_gpus_to_run_on(target, gpus):
-    assert shown(rules(T(target)).gpus(T(target))) == gpus
+    assert shown(rule(T(target)).gpus(T(target))) == gpus
 
 
 def test_spirv_is_no_gpu():
     with pytest.raises(OffloadArchError) as caught:
-        rules(T("amdgcnspirv")).gpus(T("amdgcnspirv"))
+        rule(T("amdgcnspirv")).gpus(T("amdgcnspirv"))
     assert caught.value.details[0][:2] == ("bad-selection", "amdgcnspirv")
     assert str(caught.value) == "amdgcnspirv is code, not a GPU to run on. Name processors, products or native."
 

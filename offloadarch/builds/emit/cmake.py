@@ -1,7 +1,8 @@
 """Writes a list as a CMake module, for a build that has neither Python nor offloadarch."""
 
 from offloadarch.builds.emit.values import Values
-from offloadarch.core.vendor import VENDORS, Vendor
+from offloadarch.core.model import Model, models
+from offloadarch.core.vendor import vendors
 
 # The variables that hold each language's list. The first is CMake's own. Releases of hip-config read the others.
 _VARIABLES = {
@@ -46,9 +47,9 @@ def module(values: Values) -> str:
     for name, items in values.lists().items():
         if items or name not in ("cuda_flags", "nvcc_flags"):
             parts.append(f'set(OffloadArch_{name.upper()} "{";".join(items)}")\n')
-    for name, vendor in VENDORS.items():
-        architectures = values.architectures(name)
-        parts.append(_set_list(vendor, architectures) if architectures else _refuse_default(vendor))
+    for model in sorted(models().values(), key=lambda model: model.vendors):
+        architectures = values.architectures(model.vendors[0])
+        parts.append(_set_list(model, architectures) if architectures else _refuse_default(model))
     return "".join(parts + _compress(values))
 
 
@@ -60,15 +61,17 @@ def _compress(values: Values) -> list[str]:
     ]
 
 
-def _set_list(vendor: Vendor, architectures: list[str]) -> str:
+def _set_list(model: Model, architectures: list[str]) -> str:
     value = ";".join(architectures)
-    code = _SET_VARIABLES.format(names=_VARIABLES[vendor.LANGUAGE], value=f'"{value}"')
-    if vendor.LANGUAGE == "HIP":
+    code = _SET_VARIABLES.format(names=_VARIABLES[model.cmake_language], value=f'"{value}"')
+    if model.cmake_language == "HIP":
         code += _SET_HIP_PLATFORM
     return code
 
 
-def _refuse_default(vendor: Vendor) -> str:
+def _refuse_default(model: Model) -> str:
     """Return code that fails the configure if the project compiles for a vendor that the list lacks."""
-    other_use = " OR TARGET hip::device" if vendor.LANGUAGE == "HIP" else ""
-    return _REFUSE_DEFAULT.format(language=vendor.LANGUAGE, vendor=vendor.TITLE, other_use=other_use)
+    other_use = " OR TARGET hip::device" if model.cmake_language == "HIP" else ""
+    return _REFUSE_DEFAULT.format(
+        language=model.cmake_language, vendor=vendors()[model.vendors[0]].title, other_use=other_use
+    )

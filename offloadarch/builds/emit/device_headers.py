@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import BitField, Capability, Processor
+from offloadarch.core.catalog.model import Capability, Processor
+from offloadarch.vendors.amd.hw_id import BitField, layouts
 
 _TERMS_PER_LINE = 4
 _CONTINUED = " \\\n    "
@@ -18,7 +19,7 @@ def arch_sections() -> dict[str, str]:
         for major, condition in _conditions_by_number(lambda processor: processor.version[0]).items()
     }
     return {
-        "KNOWN_AMD": _is_one_of(catalog.gfx_targets()),
+        "KNOWN_AMD": _is_one_of(catalog.with_macros()),
         "KNOWN_NVIDIA": _any_of(f"__CUDA_ARCH__ == {major}{minor}0" for major, minor in cuda_versions),
         "GENERIC": _define("GENERIC", {1: _is_one_of(catalog.generics())}),
         "GFX_MAJOR": _define("GFX_MAJOR", majors),
@@ -30,7 +31,7 @@ def arch_sections() -> dict[str, str]:
 
 def hw_id_sections() -> dict[str, str]:
     """Return the text for each marker of hwid.h.in."""
-    branches = [_hw_id_branch(name, fields) for name, fields in catalog.hw_id_layouts().items()]
+    branches = [_hw_id_branch(name, fields) for name, fields in layouts().items()]
     return {"LAYOUTS": "\n".join(branches)}
 
 
@@ -58,7 +59,7 @@ def _define(macro: str, conditions: Mapping[int, str]) -> str:
 def _conditions_by_number(number_of: Callable[[Processor], int]) -> dict[int, str]:
     """Group AMD's processors by a number of theirs, and return the condition for each number but 0."""
     groups: dict[int, list[Processor]] = defaultdict(list)
-    for processor in catalog.gfx_targets():
+    for processor in catalog.with_macros():
         groups[number_of(processor)].append(processor)
     return {number: _is_one_of(groups[number]) for number in sorted(groups) if number != 0}
 
@@ -86,7 +87,7 @@ def _has(capability: Capability) -> str:
         return _any_of(f"OFFLOADARCH_HAS_{name.upper()}" for name in capability.any_of)
     if capability.wave:
         return f"OFFLOADARCH_DEVICE && defined(OFFLOADARCH_WAVE_SIZE) && OFFLOADARCH_WAVE_SIZE == {capability.wave}"
-    capable = _is_one_of(processor for processor in catalog.gfx_targets() if processor.has(capability.name))
+    capable = _is_one_of(processor for processor in catalog.with_macros() if processor.has(capability.name))
     condition = f"({capable}) &&{_CONTINUED}OFFLOADARCH_DETAIL_BUILTIN({capability.builtin})"
     if capability.needs_wave:
         condition += f" && OFFLOADARCH_HAS_WAVE{capability.needs_wave}"
@@ -106,7 +107,7 @@ def _hw_id_branch(layout: str, fields: Sequence[BitField]) -> str:
         shift += field.high - field.low + 1
     whole_register = fields[0]._replace(high=31, low=0)
     lines = [
-        f"#elif {_is_one_of(processor for processor in catalog.gfx_targets() if processor.hw_id == layout)}",
+        f"#elif {_is_one_of(processor for processor in catalog.with_macros() if processor.hw_id == layout)}",
         "#  define OFFLOADARCH_HAS_HW_ID 1",
         "OFFLOADARCH_DETAIL_FUNCTION unsigned offloadarch_hw_id(void) {",
         f"  return {_read(whole_register)}; /* {whole_register.source} */",

@@ -11,11 +11,13 @@ from itertools import product
 from typing import NamedTuple
 
 from offloadarch.core import catalog, loading
-from offloadarch.core.catalog.model import FEATURES, VendorName
+from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.rules import rules
 from offloadarch.core.runtime import Entry, Runtime
 from offloadarch.core.target_id import TargetId, facts, with_features
-from offloadarch.core.vendor import VENDORS, rules
-from offloadarch.vendors.amd import rules as amd
+from offloadarch.core.vendor import features as all_features
+from offloadarch.core.vendor import vendors
+from offloadarch.vendors.amd import load_rule as amd
 
 LISTS_FOLDER = "offloadarch-lists"
 
@@ -33,8 +35,8 @@ class _Fit(NamedTuple):
 
 def sections(targets: Sequence[TargetId] | None, flags: Iterable[str]) -> dict[str, str]:
     """Return the text for each marker of host.h.in."""
-    rows = [form for processor in catalog.processors().values() for form in VENDORS[processor.vendor].forms(processor)]
-    row_numbers: dict[VendorName, dict[TargetId, int]] = {vendor: {} for vendor in VENDORS}
+    rows = [form for processor in catalog.processors().values() for form in rules(processor).forms(processor)]
+    row_numbers: dict[VendorName, dict[TargetId, int]] = {vendor: {} for vendor in vendors()}
     for number, row in enumerate(rows, 1):
         row_numbers[row.vendor][row] = number
     fits = [_fits(row, row_numbers[row.vendor]) for row in rows]
@@ -84,9 +86,9 @@ def _fits(gpu: TargetId, row_numbers: Mapping[TargetId, int]) -> list[_Fit]:
     if not facts(gpu).is_concrete or gpu.ptx or gpu.suffix:
         return []
     runtimes = {_NEWEST_RUNTIME: loading.NEWEST}
-    if gpu.vendor == "amd" and facts(gpu).rocm.holds(amd.TAKES_THE_FIRST):
+    if gpu.vendor == "amd" and facts(gpu).releases.toolkit.holds(amd.TAKES_THE_FIRST):
         runtimes[_HIP_6_4] = Runtime(amd.TAKES_THE_FIRST)
-    vendor = rules(gpu)
+    vendor = loading.rule(gpu)
     fitting = [Entry(code) for code in row_numbers if code.loads_on(gpu)]
     fits = []
     for entry in vendor.by_preference(fitting):
@@ -108,7 +110,7 @@ def _row(target: TargetId, fits: list[_Fit]) -> str:
         f'"{ids}"',
         f'"{fits_as_bytes}"',
         _capability_mask(processor.capabilities),
-        _capability_mask(catalog.at_wave64(processor.capabilities) if is_gfx else processor.capabilities),
+        _capability_mask(_at_wave64(processor.capabilities) if is_gfx else processor.capabilities),
         processor.wave or 0,
         processor.version[0] if is_gfx else 0,
         catalog.generation(processor, "cdna"),
@@ -116,6 +118,13 @@ def _row(target: TargetId, fits: list[_Fit]) -> str:
         int(target.is_generic),
     ]
     return "      {" + ", ".join(map(str, fields)) + "},"
+
+
+def _at_wave64(names: frozenset[str]) -> frozenset[str]:
+    """Return what becomes of these capabilities under -mwavefrontsize64."""
+    held = (capability for capability in catalog.capabilities().values() if capability.name in names)
+    stated = (capability for capability in held if not capability.any_of and not capability.wave)
+    return catalog.with_implied(tuple(capability.name for capability in stated if capability.needs_wave != 32), 64)
 
 
 def _hash(name: str) -> int:
@@ -130,8 +139,8 @@ def _ids_with_features(target: TargetId) -> list[str]:
     """Return the target's nine IDs, with each feature as any, on and off. An ID that it can't have is empty."""
     selectable = set(facts(target).selectable)
     ids = []
-    for settings in product((None, True, False), repeat=len(FEATURES)):
-        features = {feature: on for feature, on in zip(FEATURES, settings, strict=True) if on is not None}
+    for settings in product((None, True, False), repeat=len(all_features())):
+        features = {feature: on for feature, on in zip(all_features(), settings, strict=True) if on is not None}
         if not features:
             ids.append(str(target))
         elif features.keys() <= selectable:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.model import models
 from offloadarch.core.target_id import TargetId, facts, of_vendor
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.vendor import vendors as all_vendors
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support import installation
 from offloadarch.support.notes import Spelling, as_keyword
+from offloadarch.vendors.amd import rules as amd
 
 # What clang builds for HIP when it is given no target.
 _COMPILERS_DEFAULT = "gfx906"
@@ -22,7 +24,7 @@ class Values(NamedTuple):
     # What the user asked for. Generated files quote it in their first line.
     selection: str = ""
     # The vendors whose targets the compiler takes. NVIDIA alone means that the compiler is nvcc.
-    vendors: Collection[VendorName] = tuple(VENDORS)
+    vendors: Collection[VendorName] = tuple(all_vendors())
     # How notes write the name of an option: --skip-unsupported on the command line, SKIP_UNSUPPORTED in CMake.
     spelling: Spelling = as_keyword
 
@@ -48,7 +50,9 @@ class Values(NamedTuple):
 
     def architectures(self, vendor: VendorName) -> list[str]:
         """Return one vendor's targets as CMAKE_HIP_ARCHITECTURES or CMAKE_CUDA_ARCHITECTURES spells them."""
-        return VENDORS[vendor].cmake_architectures(of_vendor(self.resolution.targets, vendor))
+        return next(model for model in models().values() if vendor in model.vendors).cmake_architectures(
+            of_vendor(self.resolution.targets, vendor)
+        )
 
     def by_capability(self) -> dict[str, dict[str, list[str]]]:
         """Return two tables from a capability: to the AMD targets that have it, and to clang's flags for them."""
@@ -59,7 +63,7 @@ class Values(NamedTuple):
             capable = [target for target in amd_targets if facts(target).has(capability)]
             targets[capability] = [str(target) for target in capable]
             compression = self.resolution.compression.get("flags", ()) if capable else ()
-            flags[capability] = [*VENDORS["amd"].clang_flags(capable), *compression]
+            flags[capability] = [*amd.clang_flags(capable), *compression]
         return {"targets_by_capability": targets, "flags_by_capability": flags}
 
     def public_definitions(self) -> list[str]:

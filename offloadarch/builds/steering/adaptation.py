@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import SPIRV
 from offloadarch.core.catalog.tools import Dialect, Tool
 from offloadarch.core.target_id import TargetId, bare
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.wording import listed
+from offloadarch.vendors.amd.vendor import SPIRV
 from offloadarch.vendors.nvidia import rules as nvidia
 
 

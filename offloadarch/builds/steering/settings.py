@@ -9,7 +9,7 @@ from offloadarch.builds.steering.styles import STYLES
 from offloadarch.core.catalog.model import VendorName, Version, dotted
 from offloadarch.core.catalog.tools import Dialect, Kind, Setting, Tool
 from offloadarch.core.target_id import TargetId, of_vendor, releases
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.vendor import vendors as all_vendors
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
@@ -116,7 +116,7 @@ def _combined(values: Sequence[tuple[Setting, str]]) -> tuple[tuple[Setting, str
 
 def _check_vendors(tool: Tool, vendors: Collection[VendorName], present: Sequence[VendorName]) -> None:
     """Raise an error if the tool would get nothing to build, or would silently build only a part of the list."""
-    titles = " or ".join(VENDORS[vendor].TITLE for vendor in vendors or tool.dialects)
+    titles = " or ".join(all_vendors()[vendor].title for vendor in vendors or tool.dialects)
     if not set(vendors) <= set(present) or set(present).isdisjoint(tool.dialects):
         reason = f"{tool.name} builds for {titles} here, and the list has no such target."
         raise failure("empty-list", tool.name, reason, "Add one to the selection.")
@@ -145,7 +145,7 @@ def _check_family_forms(tool: Tool, asked: Sequence[TargetId], adapted: Sequence
     for target in adapted:
         if target.suffix != "f" or target in asked or not choice.cuda_release:
             continue
-        first = releases(target).cuda.first
+        first = releases(target).toolkit.first
         if choice.cuda_release < first:
             plain = target.processor
             reason = f"turns {plain} into {plain}a, which loads on fewer GPUs, and {plain}f needs CUDA {dotted(first)}"

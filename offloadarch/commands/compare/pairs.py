@@ -7,7 +7,6 @@ from offloadarch.commands.compare.model import Question
 from offloadarch.core import catalog, loading
 from offloadarch.core.runtime import Entry
 from offloadarch.core.target_id import TargetId, facts, members
-from offloadarch.core.vendor import rules
 
 
 def is_machine_code(target: TargetId) -> bool:
@@ -21,7 +20,7 @@ def can_replace(replacement: TargetId, target: TargetId) -> bool:
         return False
     if not is_machine_code(target) or not is_machine_code(replacement) or facts(target).runtime_lacks_generic:
         return False
-    if rules(target).by_preference([Entry(target), Entry(replacement)])[0].target != target:
+    if loading.rule(target).by_preference([Entry(target), Entry(replacement)])[0].target != target:
         return False
     modes = [mode for mode in _gpu_modes() if target.loads_on(mode)]
     return bool(modes) and all(replacement.loads_on(mode) for mode in modes)
@@ -39,7 +38,9 @@ def questions_among(targets: Collection[TargetId]) -> list[Question]:
     for target in sorted(targets):
         entries = [Entry(other) for other in targets if can_replace(other, target)]
         if entries:
-            questions.append(Question(target, tuple(entry.target for entry in rules(target).by_preference(entries))))
+            questions.append(
+                Question(target, tuple(entry.target for entry in loading.rule(target).by_preference(entries)))
+            )
     return questions
 
 

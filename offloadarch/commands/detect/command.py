@@ -1,24 +1,32 @@
 """The `detect` command: describes this machine and its GPUs."""
 
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from types import SimpleNamespace
 
 from offloadarch.commands.detect.options import DetectRequest
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.core.machines import local
-from offloadarch.core.machines.model import Detection, Device
+from offloadarch.core.machines.model import Device, Machine
+from offloadarch.support.notes import Note
 
 
-def detect(request: DetectRequest) -> Detection:
+class Detection(SimpleNamespace):
+    """The result of `offloadarch.detect()`, with the keys of a saved detection. It is true if there is a GPU."""
+
+    devices: tuple[Device, ...]
+    notes: tuple[str, ...]
+    details: tuple[Note, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.devices)
+
+
+def this_machine(request: DetectRequest) -> Machine:
     load_catalog()
     return local.detect(request.sysroot, os.environ, request.physical)
 
 
-def by_card(devices: Sequence[Device]) -> list[list[Device]]:
-    """Group devices by the card that they are on. A card has several only if it is split into partitions."""
-    cards = defaultdict(list)
-    for index, device in enumerate(devices):
-        card = device.pci_address if device.is_partition else index
-        cards[card, device.target_id].append(device)
-    return list(cards.values())
+def detect(request: DetectRequest) -> Detection:
+    from offloadarch.core.machines import saved
+
+    return Detection(**saved.by_key(this_machine(request)))

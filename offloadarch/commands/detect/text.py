@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from offloadarch.commands import output
-from offloadarch.commands.detect.command import by_card, detect
+from offloadarch.commands.detect.command import this_machine
 from offloadarch.commands.detect.options import DetectRequest
 from offloadarch.core.machines.model import Device
 from offloadarch.core.target_id import bare
@@ -16,19 +16,19 @@ _HEADER = ("processor", "target ID", "architecture", "kind", "compute units", "P
 
 def run(request: DetectRequest) -> None:
     form = request.format
-    detection = detect(request)
+    machine = this_machine(request)
     if form == "json":  # This is printed even if there is no GPU, so that a saved file says why.
         from offloadarch.core.machines import saved
 
-        output.result(saved.render(detection, output.as_flag))
-    if not detection:
-        reason = f"found no GPU: {clauses(detection.notes)}"
+        output.result(saved.render(machine, output.as_flag))
+    if not machine.devices:
+        reason = f"found no GPU: {clauses(machine.notes)}"
         raise AnswerIsNo(Note("no-gpu", "", reason, "To build for another machine, name its GPUs."))
-    output.notes(detection.details)
+    output.notes(machine.notes)
     if form == "table":
-        output.table(_HEADER, map(_row, by_card(detection.devices)))
+        output.table(_HEADER, map(_row, _by_card(machine.devices)))
     elif form != "json":
-        _print_processors(detection.devices, form)
+        _print_processors(machine.devices, form)
 
 
 def _print_processors(devices: Sequence[Device], form: str) -> None:
@@ -41,6 +41,15 @@ def _print_processors(devices: Sequence[Device], form: str) -> None:
     from offloadarch.selection.resolution import Resolution
 
     output.result(EMITTERS[form](Values(Resolution.of(processors))))
+
+
+def _by_card(devices: Sequence[Device]) -> list[list[Device]]:
+    """Group devices by the card that they are on. A card has several only if it is split into partitions."""
+    cards: dict[object, list[Device]] = {}
+    for index, device in enumerate(devices):
+        card = device.pci_address if device.is_partition else index
+        cards.setdefault((card, device.target_id), []).append(device)
+    return list(cards.values())
 
 
 def _row(partitions: Sequence[Device]) -> tuple[object, ...]:

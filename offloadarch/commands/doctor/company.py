@@ -15,7 +15,7 @@ from offloadarch.commands.doctor.machine import Machine
 from offloadarch.commands.doctor.verdicts import Ruling
 from offloadarch.core.catalog.model import Version
 from offloadarch.core.target_id import TargetId, facts
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.vendor import vendors
 from offloadarch.formats.model import Location
 from offloadarch.support.wording import listed
 
@@ -80,7 +80,7 @@ class Company:
             elif self._is_unused(library, gpu, machine):
                 unused.append(library)
             elif library.vendor != gpu.vendor:
-                theirs, ours = VENDORS[library.vendor].TITLE, VENDORS[gpu.vendor].TITLE
+                theirs, ours = vendors()[library.vendor].title, vendors()[gpu.vendor].title
                 rulings.append(
                     Ruling(library, "fails", f"it is built for {theirs}'s GPUs, and this one is {ours}'s", "vendor")
                 )

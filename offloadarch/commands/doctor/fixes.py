@@ -7,12 +7,12 @@ from offloadarch.commands.doctor.machine import Gpu, Machine, in_same_mode
 from offloadarch.commands.doctor.verdicts import Cause, Ruling
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import dotted
-from offloadarch.core.machines import versions
 from offloadarch.core.runtime import Runtime
 from offloadarch.core.target_id import facts, with_features
-from offloadarch.core.vendor import rules
 from offloadarch.support.wording import listed
 from offloadarch.vendors.amd.detection.overrides import OVERRIDE
+from offloadarch.vendors.amd.facts import amd_facts
+from offloadarch.vendors.nvidia.vendor import oldest_driver
 
 _MOST_NAMES = 3
 
@@ -73,13 +73,13 @@ def _amd_settings(gpu: Gpu, machine: Machine, company: Company) -> Iterator[str]
     features = gpu.target.features
     if gpu.handles and "xnack" in features:
         wanted = not features["xnack"]
-        can_be_set = not wanted or facts(gpu.target).retry == "per process"
+        can_be_set = not wanted or amd_facts(gpu.target.processor).retry == "per process"
         if can_be_set and company.works(with_features(gpu.target, features | {"xnack": wanted}), machine):
             yield f"Set HSA_XNACK={int(wanted)}: the code is built for that mode."
 
 
 def _jit_settings(gpu: Gpu, machine: Machine, company: Company) -> Iterator[str]:
-    switches = {"CUDA_FORCE_PTX_JIT": machine.driver.force_jit, "CUDA_DISABLE_PTX_JIT": machine.driver.no_jit}
+    switches = {name: name in machine.driver.switches for name in ("CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT")}
     set_now = [name for name, is_on in switches.items() if is_on]
     if set_now and company.works(gpu.target, machine._replace(driver=Runtime(machine.driver.release))):
         yield f"Unset {' and '.join(set_now)}."
@@ -93,7 +93,7 @@ def _updates(failed: Sequence[Ruling], gpu: Gpu, machine: Machine) -> Iterator[s
     if gpu.target.vendor == "amd":
         yield f"Use HIP {dotted(needs)} or later with {_names(held_back)}."
     elif machine.driver.release and machine.driver.release < needs:
-        branch = versions.oldest_driver(needs)
+        branch = oldest_driver(needs)
         wanted = f"one for CUDA {dotted(needs)}" + (f" ({branch} or later)" if branch else "")
         yield f"Update the NVIDIA driver to {wanted}, or use a build for CUDA {dotted(machine.driver.release)}."
 
@@ -123,7 +123,8 @@ def _hiding(gpu: Gpu, machine: Machine, company: Company) -> Iterator[str]:
     if others:
         which = "this integrated GPU" if _is_integrated(gpu) else "this GPU"
         handles = sorted(handle for other in others for handle in other.handles)
-        yield f"Hide {which}, and use the others: {rules(gpu.target).LANGUAGE}_VISIBLE_DEVICES={','.join(handles)}"
+        runtime = "HIP" if gpu.target.vendor == "amd" else "CUDA"
+        yield f"Hide {which}, and use the others: {runtime}_VISIBLE_DEVICES={','.join(handles)}"
 
 
 def _others(gpu: Gpu, machine: Machine) -> list[Gpu]:

@@ -7,14 +7,13 @@ from offloadarch.commands.doctor import this_machine
 from offloadarch.commands.doctor.machine import Gpu, Machine
 from offloadarch.commands.doctor.options import DoctorRequest
 from offloadarch.commands.resolve.world import Host
-from offloadarch.core import catalog
+from offloadarch.core import catalog, loading
 from offloadarch.core.catalog import products
 from offloadarch.core.catalog.model import Version
-from offloadarch.core.machines import model, versions
+from offloadarch.core.machines import model
 from offloadarch.core.machines.model import Gpus
-from offloadarch.core.runtime import Runtime
 from offloadarch.core.target_id import TargetId, facts
-from offloadarch.core.vendor import rules
+from offloadarch.core.vendor import vendors
 from offloadarch.selection.expansion import Expansion
 from offloadarch.selection.gpus import gpus_in
 from offloadarch.selection.items import Item, parse_in_order
@@ -43,7 +42,7 @@ def for_request(request: DoctorRequest, environment: Mapping[str, str]) -> Fleet
 
 
 def _stated_driver(text: str | None) -> Version | None:
-    release = None if text is None else versions.read_cuda_driver(text)
+    release = None if text is None else vendors()["nvidia"].read_release(text)
     if text is not None and release is None:
         fix = "Give {} either number that nvidia-smi prints, such as 535.104.05 or 12.2."
         raise failure("bad-option", "driver", f"{quoted(text)} is not a version of NVIDIA's driver.", fix, "driver")
@@ -51,7 +50,7 @@ def _stated_driver(text: str | None) -> Version | None:
 
 
 def _stated_hip(text: str | None) -> Version | None:
-    release = None if text is None else versions.read_release(text)
+    release = None if text is None else vendors()["amd"].read_release(text)
     if text is not None and release is None:
         fix = "Give {} the one that the machines have, such as 6.4."
         raise failure("bad-option", "rocm", f"{quoted(text)} is not a ROCm release.", fix, "rocm")
@@ -102,17 +101,18 @@ class _Selection:
     def _targets_of(self, origin: str) -> list[TargetId]:
         """Return the GPUs that one item brings into the selection, without those that a `no-` item removes."""
         picked = (target for target, claim in self._picks.items() if origin in claim.origins)
-        return sorted({gpu for target in picked for gpu in rules(target).gpus(target) if gpu in self._gpus})
+        return sorted({gpu for target in picked for gpu in loading.rule(target).gpus(target) if gpu in self._gpus})
 
     def _this_machine(self, name: str, targets: Sequence[TargetId]) -> Machine:
-        detection = self._host.detected()
-        assert detection is not None
-        here = detection.machine
+        here = self._host.detected()
+        assert here is not None
         gpus = tuple(gpu for target in targets for gpu in this_machine.gpus(target, here.devices, self._environment))
-        return Machine(name, gpus, detection.driver, here.hip, here.cpu, here.system, is_here=True)
+        return Machine(
+            name, gpus, here.runtime("nvidia"), here.runtime("amd").release, here.cpu, here.system, is_here=True
+        )
 
 
 def _saved_machine(name: str, saved: model.Machine, targets: Sequence[TargetId]) -> Machine:
     products_by_target = {device.target_id: device.product for device in reversed(saved.devices)}
     gpus = tuple(Gpu(target, products_by_target[target]) for target in targets if target in products_by_target)
-    return Machine(name, gpus, Runtime(saved.cuda_driver), saved.hip, saved.cpu, saved.system)
+    return Machine(name, gpus, saved.runtime("nvidia"), saved.runtime("amd").release, saved.cpu, saved.system)

@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from offloadarch.core.catalog.model import Processor, Version, dotted
-from offloadarch.core.machines.model import Node
 from offloadarch.core.runtime import Runtime
 from offloadarch.core.target_id import TargetId, facts
 from offloadarch.support.notes import Note
 from offloadarch.vendors.amd.detection import overrides
+from offloadarch.vendors.amd.detection.kfd import Node
 from offloadarch.vendors.amd.detection.overrides import OVERRIDE
+from offloadarch.vendors.amd.facts import amd_facts
+from offloadarch.vendors.nvidia.load_rule import NvidiaLoadRule
 
 
 class Gpu(NamedTuple):
@@ -53,7 +55,7 @@ class Trouble(NamedTuple):
 def in_container(machine: Machine, environment: Mapping[str, str]) -> Machine:
     """Return the machine as a container sees it, whose environment variables take the place of the shell's."""
     driver = machine.driver._replace(
-        force_jit=environment.get("CUDA_FORCE_PTX_JIT") == "1", no_jit=environment.get("CUDA_DISABLE_PTX_JIT") == "1"
+        switches=frozenset(name for name in NvidiaLoadRule.switches if environment.get(name) == "1")
     )
     gpus = tuple(_in_container(gpu, environment) if gpu.target.vendor == "amd" else gpu for gpu in machine.gpus)
     return machine._replace(gpus=gpus, driver=driver)
@@ -62,7 +64,7 @@ def in_container(machine: Machine, environment: Mapping[str, str]) -> Machine:
 def _in_container(gpu: Gpu, environment: Mapping[str, str]) -> Gpu:
     real = gpu.real or gpu.target
     features = real.features
-    if facts(real).retry == "per process" and environment.get("HSA_XNACK") in ("0", "1"):
+    if amd_facts(real.processor).retry == "per process" and environment.get("HSA_XNACK") in ("0", "1"):
         features = features | {"xnack": environment["HSA_XNACK"] == "1"}
     seen = overrides.apply(Node(real.processor), environment)
     target = in_same_mode(seen.processor or real.processor, features)
@@ -88,12 +90,12 @@ def trouble(gpu: Gpu, hip_releases: Collection[Version | None]) -> Trouble:
 
 
 def _check_hip_lists(processor: Processor, releases: Collection[Version | None], found: Trouble) -> None:
-    if not releases or any(processor.rocm.admits(release) for release in releases):
+    if not releases or any(processor.releases.toolkit.admits(release) for release in releases):
         return
-    if processor.rocm.end is None:
-        fix = f"Use ROCm {dotted(processor.rocm.first)} or later."
+    if processor.releases.toolkit.end is None:
+        fix = f"Use ROCm {dotted(processor.releases.toolkit.first)} or later."
     else:
-        fix = f"Use a ROCm before {dotted(processor.rocm.end)}." if processor.rocm.end else ""
+        fix = f"Use a ROCm before {dotted(processor.releases.toolkit.end)}." if processor.releases.toolkit.end else ""
     known = [release for release in releases if release]
     if known:
         reason = f"HIP {dotted(max(known))} does not list {processor.name}."

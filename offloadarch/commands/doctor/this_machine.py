@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 
 from offloadarch.commands.doctor.machine import Gpu
-from offloadarch.core.machines import local, sysfs
+from offloadarch.core.machines import sysfs
 from offloadarch.core.machines.model import Device
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note
+from offloadarch.vendors.amd import detection
 from offloadarch.vendors.amd.detection.overrides import OVERRIDE
 
 _HIDING_VARIABLES = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
@@ -44,7 +45,7 @@ def _amd_gpus(target: TargetId, own: Sequence[Device], environment: Mapping[str,
 
 def _amd_devices(environment: Mapping[str, str], without: tuple[str, ...]) -> tuple[Device, ...]:
     rest = {name: value for name, value in environment.items() if not name.startswith(without)}
-    return local.amd(environment.get("OFFLOADARCH_SYSROOT") or None, rest, physical=False).devices
+    return detection.find(environment.get("OFFLOADARCH_SYSROOT") or None, rest, physical=False).devices
 
 
 def _identity(device: Device) -> tuple[object, ...]:

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 from offloadarch.commands.doctor.libraries import Code, Library, Shortfall
 from offloadarch.commands.doctor.machine import Machine
 from offloadarch.core import loading
-from offloadarch.core.catalog.model import SPIRV, Version, dotted
+from offloadarch.core.catalog.model import Version, dotted
 from offloadarch.core.runtime import Runtime
 from offloadarch.core.target_id import TargetId, facts, with_features
 from offloadarch.judge.inspection import Load
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
-from offloadarch.vendors.amd import rules as amd
+from offloadarch.vendors.amd import load_rule as amd
+from offloadarch.vendors.amd.vendor import SPIRV
 
 Verdict = Literal["fails", "unknown", "partly", "runs"]
 WORST_FIRST: Sequence[Verdict] = ("fails", "unknown", "partly", "runs")
@@ -219,7 +220,7 @@ def _oldest_release(library: Library, gpu: TargetId, fit: Fit) -> Version:
     if library.runtime_major:
         releases.append((library.runtime_major, 0))
     if gpu.vendor == "amd":
-        releases.append(facts(gpu).rocm.first)
+        releases.append(facts(gpu).releases.toolkit.first)
         releases += (amd.window(load.target, gpu).first for load in fit.loads)
     return max(releases)
 

@@ -6,9 +6,9 @@ from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.commands.resolve.world import Host
+from offloadarch.core import loading
 from offloadarch.core.loading import NEWEST
 from offloadarch.core.target_id import TargetId, facts
-from offloadarch.core.vendor import rules
 from offloadarch.judge import inspection, paths
 from offloadarch.judge.inspection import Inspection, Questions
 from offloadarch.selection.gpus import gpus_in
@@ -38,7 +38,7 @@ def _questions_of_build(request: InspectRequest) -> Questions:
 
 def _gpus_that_load(targets: Iterable[TargetId]) -> list[TargetId]:
     concrete = (target for target in targets if facts(target).kind != "spirv")
-    return sorted({gpu for target in concrete for gpu in rules(target).gpus(target)})
+    return sorted({gpu for target in concrete for gpu in loading.rule(target).gpus(target)})
 
 
 def _questions_of_user(request: InspectRequest, notes: list[Note]) -> Questions:
@@ -54,5 +54,5 @@ def _questions_of_user(request: InspectRequest, notes: list[Note]) -> Questions:
         notes += remarks
         this_machine = host.detected()
         if this_machine:
-            runtime = this_machine.driver
+            runtime = this_machine.runtime("nvidia")
     return Questions(expected, gpus, runtime=runtime)

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from offloadarch.commands.resolve.at_file import STANDARD_INPUT, read_at_file
 from offloadarch.commands.resolve.builders import Builders
 from offloadarch.compilers.answers import BrokenCompiler
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import VendorName
-from offloadarch.core.machines.model import Gpus
+from offloadarch.core.machines.model import Gpus, Machine
 from offloadarch.core.target_id import TargetId
 from offloadarch.selection import resolver
 from offloadarch.selection.ports import Builder, Built
@@ -17,9 +16,6 @@ from offloadarch.selection.request import Request
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support.notes import Note
 from offloadarch.vendors.nvidia import rules as nvidia
-
-if TYPE_CHECKING:
-    from offloadarch.core.machines.model import Detection
 
 
 class Host:
@@ -29,7 +25,7 @@ class Host:
         self._request = request
         self._builders = Builders(request)
         self._files: dict[str, str | Gpus | Built] = {}
-        self._detection: Detection | None = None
+        self._detection: Machine | None = None
 
     def resolve(self) -> Resolution:
         """Run the resolver, and add what a build wants to know about how the answer came about."""
@@ -59,9 +55,9 @@ class Host:
             from offloadarch.core.machines import local
 
             self._detection = local.detect(None, os.environ, physical=False)
-        return Gpus.of([self._detection.machine])
+        return Gpus.of([self._detection])
 
-    def detected(self) -> "Detection | None":
+    def detected(self) -> Machine | None:
         """Return this machine's GPUs if the selection has asked for them, and else None."""
         return self._detection
 

@@ -8,12 +8,12 @@ from offloadarch.builds.steering.adaptation import lost_gpus, reached
 from offloadarch.commands.inspect.command import inspect
 from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.commands.run.causes import Finished, likely_cause
-from offloadarch.core.catalog.model import SPIRV
 from offloadarch.core.target_id import TargetId, of_vendor
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.vendor import vendors
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
+from offloadarch.vendors.amd.vendor import SPIRV
 
 
 class _Findings(NamedTuple):
@@ -85,7 +85,7 @@ def _inspected(path: str, targets: Sequence[TargetId]) -> _Findings:
     held: Sequence[TargetId] = ()
     faults: list[Note] = []
     remarks: list[Note] = []
-    for vendor in VENDORS:
+    for vendor in vendors():
         own = of_vendor([*targets, *sorted(later_gpus)], vendor)
         if own:
             answer = inspect(InspectRequest((path,), runs_on=";".join(map(str, own)), from_build=True))

@@ -7,12 +7,14 @@ from offloadarch.commands.resolve.command import resolve
 from offloadarch.core import catalog, groups
 from offloadarch.core.catalog import products
 from offloadarch.core.catalog import releases as toolkits
-from offloadarch.core.catalog.model import FEATURES, LLVM_WITH_GENERICS_BY_DEFAULT, Processor
+from offloadarch.core.catalog.model import Processor
+from offloadarch.core.rules import rules
 from offloadarch.core.target_id import TargetId, facts, fault, releases
-from offloadarch.core.vendor import rules
+from offloadarch.core.vendor import features as all_features
 from offloadarch.selection.items import Item, parse
 from offloadarch.selection.request import Request, joined
 from offloadarch.support.wording import listed
+from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT
 
 
 class Entry(NamedTuple):
@@ -24,7 +26,7 @@ class Entry(NamedTuple):
 
 def overview() -> list[Processor]:
     """Return every processor, with those that a reader most likely looks for first, and the newest first among them."""
-    current = {name for toolkit in toolkits.TITLES for name in toolkits.known(toolkit)[-1].supported}
+    current = {name for toolkit in toolkits.titles() for name in toolkits.known(toolkit)[-1].supported}
 
     def section(processor: Processor) -> int:
         if processor.products:
@@ -38,7 +40,7 @@ def overview() -> list[Processor]:
 def explain(name: str) -> Iterator[Entry]:
     """Yield the entries for a capability, or for anything that may stand in a selection."""
     word = name.lower()
-    if word in catalog.capabilities() or word in FEATURES:
+    if word in catalog.capabilities() or word in all_features():
         yield _capability(word)
         return
     # A selection refuses "Radeon 840M" because it covers two processors. As one word, it shows both.
@@ -49,7 +51,7 @@ def explain(name: str) -> Iterator[Entry]:
 
 
 def _capability(name: str) -> Entry:
-    summary = f"{name} is selectable in the ID" if name in FEATURES else catalog.capabilities()[name].summary
+    summary = f"{name} is selectable in the ID" if name in all_features() else catalog.capabilities()[name].summary
     targets = (processor.name for processor in catalog.processors().values() if processor.has(name))
     return Entry(f"{name}: a capability: {summary}", {"targets": listed(targets)})
 

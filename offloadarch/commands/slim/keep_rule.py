@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from offloadarch.core import catalog, loading
 from offloadarch.core.catalog import releases
-from offloadarch.core.catalog.model import SPIRV
 from offloadarch.core.runtime import Entry, Runtime
 from offloadarch.core.target_id import TargetId, bare, facts, of_vendor
+from offloadarch.vendors.amd.vendor import SPIRV
 
-_ONLY_PTX = Runtime(force_jit=True)
+_ONLY_PTX = Runtime(switches=frozenset({"CUDA_FORCE_PTX_JIT"}))
 
 
 class KeepRule:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from offloadarch.commands.inspect.command import inspect
 from offloadarch.commands.inspect.options import InspectRequest
-from offloadarch.core.vendor import VENDORS
+from offloadarch.core.model import models
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError
 
 
@@ -27,7 +27,7 @@ def verify(request: VerifyRequest) -> Verification:
     expect = request.expect
     if expect is None and not request.covers:
         expect = ""
-    vendors = frozenset(name for name, vendor in VENDORS.items() if vendor.LANGUAGE in request.languages)
+    vendors = frozenset(model.vendors[0] for model in models().values() if model.cmake_language in request.languages)
     found = inspect(InspectRequest(request.paths, expect, request.covers, from_build=True, vendors=vendors))
     faults = found.faults
     if not faults:

@@ -16,7 +16,7 @@ def has_instruction_of(target: str, other: str, instruction: str) -> bool:
 @catalog.derived
 def inherited_instructions(target: str) -> Mapping[str, tuple[str, ...]]:
     """Return each target whose instructions this one has, with the words that mark any exceptions."""
-    data = catalog.load("assembler")
+    data = catalog.load("assembler", "amd")
     found: dict[str, tuple[str, ...]] = {target: ()}
     pending = [target]
     while pending:
@@ -47,5 +47,5 @@ def versions_by_register() -> Mapping[str, Window]:
     """Return the versions of the processors for which each register's name assembles."""
     return {
         name: Window(tuple(versions["from"]), tuple(versions["before"]) if "before" in versions else None)
-        for name, versions in catalog.load("assembler")["register_names"].items()
+        for name, versions in catalog.load("assembler", "amd")["register_names"].items()
     }

@@ -1,4 +1,4 @@
-"""Every GPU fact, loaded from the JSON files beside this one."""
+"""Every GPU fact, loaded from the JSON files in each vendor's data folder."""
 
 import json
 import os
@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, ParamSpec, TypeVar, cast
 
-from offloadarch.core.catalog.model import NEVER, BitField, Capability, Processor, Releases, Window
+from offloadarch.core import plugins
+from offloadarch.core.catalog.model import NEVER, Capability, Processor, Releases, Window, list_order
+from offloadarch.core.vendor import VendorName, naming, vendors
 from offloadarch.support.errors import failure
 
 _Key = TypeVar("_Key")
@@ -45,13 +47,13 @@ def processor(name: str) -> Processor:
 
 def find(name: str) -> Processor | None:
     """Return the facts about a processor, or None if the catalog lacks it."""
-    return _record(name) if name in _entries() else None
+    return _record(name) if name in entries() else None
 
 
 @derived
 def processors() -> Mapping[str, Processor]:
     """Return every processor by its name, in the order in which lists are printed."""
-    return {each.name: each for each in sorted(map(_record, _entries()), key=_print_order)}
+    return {name: _record(name) for name in sorted(entries(), key=list_order)}
 
 
 def having(key: str) -> dict[str, Any]:
@@ -59,7 +61,7 @@ def having(key: str) -> dict[str, Any]:
 
     This spares `detect` the time that it takes to make every processor's record.
     """
-    return {name: entry[key] for name, entry in _entries().items() if key in entry}
+    return {name: entry[key] for name, entry in entries().items() if key in entry}
 
 
 def overlay_path() -> str | None:
@@ -75,9 +77,9 @@ def other_name(name: str) -> Processor | None:
 
 
 @derived
-def gfx_targets() -> tuple[Processor, ...]:
-    """Return AMD's real and generic processors, which each have a macro and machine code."""
-    return tuple(p for p in processors().values() if p.name.startswith("gfx"))
+def with_macros() -> tuple[Processor, ...]:
+    """Return the processors and generics that a source can tell apart by a macro of their own."""
+    return tuple(p for p in processors().values() if p.macro)
 
 
 def generics() -> list[Processor]:
@@ -91,7 +93,7 @@ def members(generic: str) -> tuple[Processor, ...]:
 
 
 def generation(processor: Processor, line: str) -> int:
-    """Return a processor's generation in the line "cdna" or "rdna", or 0. A generic has its oldest member's."""
+    """Return a processor's generation in a line such as "rdna", or 0. A generic has its oldest member's."""
     own_members = members(processor.name)
     oldest = own_members[0] if own_members else processor
     for architecture in oldest.architectures:
@@ -100,54 +102,41 @@ def generation(processor: Processor, line: str) -> int:
     return 0
 
 
-def at_wave64(names: frozenset[str]) -> frozenset[str]:
-    """Return what becomes of these capabilities under -mwavefrontsize64."""
-    held = (capability for capability in capabilities().values() if capability.name in names)
-    stated = (capability for capability in held if not capability.any_of and not capability.wave)
-    return _with_implied(tuple(capability.name for capability in stated if capability.needs_wave != 32), 64)
-
-
 @derived
 def primary_names() -> Mapping[str, str]:
     """Return a table from each processor's name, alias (fiji) or subarchitecture (amdgpu9.06) to its name."""
-    names = ((other, p.name) for p in processors().values() for other in (p.name, *p.aliases, p.subarch) if other)
-    return unique(names, "name")
+    names = ((other, name) for name, entry in entries().items() for other in (name, *entry.get("aliases", ())))
+    return unique([*names, *((other, name) for name, other in having("subarch").items())], "name")
 
 
 @cache
 def capabilities() -> Mapping[str, Capability]:
-    return unique(((entry["name"], Capability(**frozen(entry))) for entry in load("capabilities")), "capability")
+    stated = [Capability(**frozen(entry)) for own in of_vendors("capabilities").values() for entry in own]
+    waves = [Capability(f"wave{lanes}", f"{lanes} lanes a wave by default", wave=lanes) for lanes in (32, 64)]
+    return unique(((each.name, each) for each in (*stated, *waves)), "capability")
 
 
 @cache
 def foreign_families() -> Mapping[str, tuple[str, list[str]]]:
     """Return other tools' families by name, such as gfx110X-dgpu, each with that tool and its members there."""
-    tools = load("families").items()
+    tools = (pair for own in of_vendors("families").values() for pair in own.items())
     return unique(((name, (tool, names)) for tool, families in tools for name, names in families.items()), "family")
 
 
-@cache
-def hw_id_layouts() -> Mapping[str, tuple[BitField, ...]]:
-    """Return each layout of the hardware ID by name."""
-    data = load("hw_id")
-    numbers = data["registers"] | data["messages"]
-    return {
-        name: tuple(
-            BitField(part, source, numbers[source], source in data["messages"], high, low)
-            for part, source, high, low in fields
-        )
-        for name, fields in data["layouts"].items()
-    }
-
-
-def load(name: str) -> Any:
-    """Return the content of one of the JSON files beside this module."""
-    with open(data_path(name), encoding="utf-8") as file:
+def load(name: str, vendor: VendorName = "") -> Any:
+    """Return the content of a JSON file in a vendor's data folder, or else beside this module."""
+    with open(data_path(name, vendor), encoding="utf-8") as file:
         return json.load(file)
 
 
-def data_path(name: str) -> str:
-    return os.path.join(os.path.dirname(os.path.abspath(__file__)), f"{name}.json")
+def of_vendors(name: str) -> dict[VendorName, Any]:
+    """Return the content of this JSON file for each vendor that has it."""
+    return {vendor: load(name, vendor) for vendor in vendors() if os.path.exists(data_path(name, vendor))}
+
+
+def data_path(name: str, vendor: VendorName = "") -> str:
+    folder = plugins.vendor_path(vendor, "data") if vendor else os.path.dirname(os.path.abspath(__file__))
+    return os.path.join(folder, f"{name}.json")
 
 
 def frozen(entry: dict[str, Any]) -> dict[str, Any]:
@@ -155,47 +144,41 @@ def frozen(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if type(value) is list else value for key, value in entry.items()}
 
 
-def _print_order(processor: Processor) -> tuple[object, ...]:
-    return processor.vendor, processor.kind == "spirv", not processor.is_concrete, processor.version, processor.name
-
-
 @cache
-def _window(*bounds: int | str) -> Window:
+def window(*bounds: int | str) -> Window:
     return Window(*(tuple(map(int, str(bound).split("."))) for bound in bounds))
 
 
 @derived
-def _entries() -> Mapping[str, dict[str, Any]]:
+def entries() -> Mapping[str, dict[str, Any]]:
     """Return each processor's entry in the data files, with the user's overlay laid over them."""
-    entries = [entry for file in ("amd", "generics", "nvidia") for entry in load(file)]
+    found = [entry for own in of_vendors("processors").values() for entry in own]
     overlay_file = overlay_path()
     if overlay_file:
         from offloadarch.core.catalog import overlay
 
-        entries = overlay.laid_over(entries, overlay_file, load("schema"))
-    return unique(((entry["name"], entry) for entry in entries), "processor")
+        found = overlay.laid_over(found, overlay_file, load("schema"))
+    return unique(((entry["name"], entry) for entry in found), "processor")
 
 
 @derived
 def _record(name: str) -> Processor:
-    entry = _entries()[name]
-    fields = frozen(entry)
-    releases = Releases(llvm=_window(*fields.pop("llvm")), cuda=_window(*fields.pop("cuda", ())))
+    entry = entries()[name]
+    fields = {key: value for key, value in frozen(entry).items() if key in Processor._fields}
+    toolkit = naming(name).toolkit
+    bounds = entry.get(toolkit, ())
+    releases = Releases(window(*entry.get("llvm", ())), NEVER if bounds is None else window(*bounds))
     fields["releases"] = releases
     fields["suffixes"] = {
-        suffix: Releases(llvm=_window(first["llvm"]), cuda=Window(_window(first["cuda"]).first, releases.cuda.end))
+        suffix: Releases(window(first["llvm"]), Window(window(first[toolkit]).first, releases.toolkit.end))
         for suffix, first in entry.get("suffixes", {}).items()
     }
-    for key in entry.keys() & {"rocm", "rocr", "generic_rocm"}:
-        fields[key] = NEVER if entry[key] is None else _window(*entry[key])
-    if "mach" in entry:
-        fields["mach"] = int(entry["mach"], 16)
-    fields["capabilities"] = _with_implied(fields.get("capabilities", ()), entry.get("wave"))
+    fields["capabilities"] = with_implied(fields.get("capabilities", ()), entry.get("wave"))
     return Processor(**fields)
 
 
 @cache
-def _with_implied(stated: tuple[str, ...], wave: int | None) -> frozenset[str]:
+def with_implied(stated: tuple[str, ...], wave: int | None) -> frozenset[str]:
     """Return the stated capabilities, and those that follow from them or from the wave size."""
     found = set(stated)
     for capability in capabilities().values():

@@ -9,7 +9,7 @@ from offloadarch.core import catalog
 
 
 class Limits(NamedTuple):
-    """The limits of one SIMD unit, which on NVIDIA's GPUs is a quarter of a multiprocessor."""
+    """The limits of one SIMD unit, such as a quarter of a streaming multiprocessor."""
 
     # The size of wave that `registers` and `step` are counted for.
     lanes: int
@@ -33,7 +33,8 @@ class Limits(NamedTuple):
 def limits() -> Mapping[str, Limits]:
     """Return the limits of each processor for which they are known, by name."""
     table = {}
-    for entry in catalog.load("occupancy")["limits"]:
-        names = entry.pop("processors").split()
-        table.update(dict.fromkeys(names, Limits(**entry)))
+    for data in catalog.of_vendors("occupancy").values():
+        for entry in data["limits"]:
+            names = entry.pop("processors").split()
+            table.update(dict.fromkeys(names, Limits(**entry)))
     return table

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import vendor_of
+from offloadarch.core.vendor import vendor_of
 
 # The words at the start of a name that people leave out: a Radeon RX 7900 XTX is also a 7900 XTX.
 BRANDS = (
@@ -76,7 +76,7 @@ def named(name: str) -> Mapping[str, str]:
         return exact
     text = _respelled(name)
     if text.startswith("ryzen"):
-        from offloadarch.core.catalog import apus
+        from offloadarch.vendors.amd import apus
 
         found = apus.named(text)
     else:

@@ -1,4 +1,4 @@
-"""The releases of ROCm and CUDA, and the processors that each supports."""
+"""The releases of each vendor's toolkit, such as ROCm, and the processors that each supports."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Version, dotted
+from offloadarch.core.vendor import VendorName, vendors
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.ranges import examples_in, read_range, read_version
 from offloadarch.support.wording import listed, quoted
-
-TITLES = {"rocm": "ROCm", "cuda": "CUDA"}
 
 
 class Release(NamedTuple):
@@ -19,7 +18,7 @@ class Release(NamedTuple):
     version: Version
     # The processors on the vendor's own list.
     supported: tuple[str, ...]
-    # For ROCm, the major version of its compiler, or 0 if that is not known.
+    # The major version of its LLVM, or 0 if that is not known.
     llvm: int = 0
 
     @property
@@ -28,12 +27,15 @@ class Release(NamedTuple):
         return self.version[:2]
 
 
+def titles() -> dict[str, str]:
+    """Return how messages name each toolkit, by its word: "ROCm" for rocm."""
+    return {vendors()[vendor].toolkit: data["title"] for vendor, data in _data().items()}
+
+
 def known(toolkit: str) -> list[Release]:
-    """Return the releases of "rocm" or "cuda", oldest first."""
-    if toolkit == "rocm":
-        entries = _data()["rocm"].items()
-        return [Release(read_version(name), tuple(entry["supported"]), entry.get("llvm", 0)) for name, entry in entries]
-    return [_cuda_release(read_version(name)) for name in _data()["cuda"]]
+    """Return the releases of a toolkit, oldest first."""
+    vendor = next(name for name, vendor in vendors().items() if vendor.toolkit == toolkit)
+    return [_release(vendor, read_version(name), entry) for name, entry in _data()[vendor]["releases"].items()]
 
 
 def named(toolkit: str, text: str) -> Release:
@@ -50,7 +52,7 @@ def matching(toolkit: str, specifier: str) -> list[Release]:
     """Return the releases in a range such as `>=6.4,<8`, oldest first."""
     bounds = read_range(specifier)
     if not bounds:
-        reason = f"{quoted(specifier)} is not a range of {TITLES[toolkit]} releases."
+        reason = f"{quoted(specifier)} is not a range of {titles()[toolkit]} releases."
         raise failure("bad-option", specifier, reason, "Give {} a release or a range: 7.2, '>=6.4,<8'.", toolkit)
     minors = sorted({release.minor for release in known(toolkit)})
     versions = [version for minor in minors for version in examples_in(bounds, minor)]
@@ -59,23 +61,19 @@ def matching(toolkit: str, specifier: str) -> list[Release]:
     return list(dict.fromkeys(named(toolkit, dotted(version)) for version in versions))
 
 
-def torch_names() -> Mapping[str, str]:
-    """Return PyTorch's names for NVIDIA's architectures, such as "ampere+ptx", each with its IDs."""
-    return dict(_data()["torch"])
-
-
-def _cuda_release(minor: Version) -> Release:
-    processors = (processor for processor in catalog.processors().values() if processor.vendor == "nvidia")
-    supported = tuple(processor.name for processor in processors if processor.releases.cuda.holds(minor))
-    return Release((*minor, 0), supported)
+def _release(vendor: VendorName, version: Version, entry: Mapping[str, Any]) -> Release:
+    """Where a release has no list of its own, each processor's range of releases tells."""
+    processors = (each for each in catalog.processors().values() if each.vendor == vendor)
+    supported = entry.get("supported") or (each.name for each in processors if each.releases.toolkit.holds(version[:2]))
+    return Release(version, tuple(supported), entry.get("llvm", 0))
 
 
 def _unknown(toolkit: str, text: str) -> OffloadArchError:
     minors = listed(dict.fromkeys(dotted(release.minor) for release in known(toolkit)))
-    reason = f"{quoted(text)} is no {TITLES[toolkit]} release whose list offloadarch has."
+    reason = f"{quoted(text)} is no {titles()[toolkit]} release whose list offloadarch has."
     return failure("unknown-word", text, reason, f"It has {minors}; for another, ask the compiler.")
 
 
 @cache
-def _data() -> Any:
-    return catalog.load("releases")
+def _data() -> Mapping[VendorName, Any]:
+    return catalog.of_vendors("releases")

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import Processor, is_processor_name
+from offloadarch.core.catalog.model import Processor
+from offloadarch.core.vendor import Name, naming, vendor_of
 from offloadarch.support.wording import listed
 
 
@@ -20,11 +21,11 @@ def problems() -> list[str]:
 
 
 def _check_name(processor: Processor) -> Iterator[str]:
-    if not is_processor_name(processor.name):
+    vendor = naming(processor.name)
+    if vendor.read_name(processor.name) != Name(processor.name):
         yield "this is not a processor's name"
-    named_as_concrete = not processor.name.endswith(("-generic", "spirv"))
-    has_nvidia_kind = processor.kind in ("nvidia", "tegra")
-    if processor.is_concrete != named_as_concrete or has_nvidia_kind != (processor.vendor == "nvidia"):
+    is_named_as_a_chip = bool(processor.version) and not vendor.is_generic(processor.name)
+    if processor.kind not in vendor.kinds or processor.is_concrete != is_named_as_a_chip:
         yield f"its kind, {processor.kind}, does not go with its name"
 
 
@@ -35,7 +36,8 @@ def _check_references(processor: Processor) -> Iterator[str]:
             yield f"its {key}, {name}, is not in the catalog"
     for name in sorted(processor.capabilities - set(catalog.capabilities())):
         yield f"there is no capability {name}"
-    if processor.hw_id and processor.hw_id not in catalog.hw_id_layouts():
+    layouts = catalog.of_vendors("hw_id").get(processor.vendor, {}).get("layouts", ()) if processor.hw_id else ()
+    if processor.hw_id and processor.hw_id not in layouts:
         yield f"there is no hw_id layout {processor.hw_id}"
 
 
@@ -67,9 +69,9 @@ def _check_generic(processor: Processor) -> Iterator[str]:
 def _shared_identifiers() -> list[str]:
     """An ELF machine number, a hardware block version and a PCI ID must each lead to one processor."""
     owners = defaultdict(list)
-    for processor in catalog.processors().values():
-        pci_ids = " ".join(processor.pci.values()).split()
-        for kind, values in (("mach", [processor.mach]), ("gc", processor.gc), ("pci", pci_ids)):
+    for name, entry in catalog.entries().items():
+        pci_ids = " ".join(entry.get("pci", {}).values()).split()
+        for kind, values in (("mach", [entry.get("mach")]), ("gc", entry.get("gc", ())), ("pci", pci_ids)):
             for value in filter(None, values):
-                owners[kind, value].append(processor.name)
-    return [f"{listed(names)} share the {kind} {value}" for (kind, value), names in owners.items() if len(names) > 1]
+                owners[vendor_of(name), kind, value].append(name)
+    return [f"{listed(names)} share the {kind} {value}" for (_, kind, value), names in owners.items() if names[1:]]

@@ -1,12 +1,12 @@
 """The records that describe a machine and its GPUs."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Protocol
 
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.runtime import Runtime
 from offloadarch.core.target_id import TargetId, facts
-from offloadarch.support.notes import Note, texts
+from offloadarch.core.vendor import VendorName
+from offloadarch.support.notes import Note
 
 CPUS = ("x86_64", "aarch64")
 SYSTEMS = ("linux", "windows")
@@ -27,6 +27,12 @@ class Device(NamedTuple):
     pci_address: str | None = None
     uuid: str | None = None
     is_partition: bool = False
+    # What it really is, if an override makes it pass for `target_id`.
+    real: TargetId | None = None
+    # How the variable that hides GPUs from its runtime refers to it. Only detection knows that.
+    handle: str = ""
+    # Why the runtime would not list it at all.
+    obstacles: tuple[Note, ...] = ()
 
     @property
     def processor(self) -> str:
@@ -47,14 +53,26 @@ class Machine(NamedTuple):
     devices: tuple[Device, ...] = ()
     # What a user should know about how the GPUs were found. If there is no GPU, these say why.
     notes: tuple[Note, ...] = ()
-    # The newest CUDA version that NVIDIA's driver supports, such as (12, 2).
-    cuda_driver: Version | None = None
-    # The HIP release that is installed, such as (6, 4).
-    hip: Version | None = None
+    # Each vendor's runtime, where something is known about it. These are pairs, so that a machine can be a key.
+    runtimes: tuple[tuple[VendorName, Runtime], ...] = ()
     # One of CPUS.
     cpu: str | None = None
     # One of SYSTEMS.
     system: str | None = None
+    # How the user named it, such as "h100" or "@node.json".
+    name: str = ""
+    # Whether it is the machine that offloadarch runs on.
+    is_here: bool = False
+
+    def has(self, vendor: VendorName | None) -> bool:
+        return any(device.target_id.vendor == vendor for device in self.devices)
+
+    def runtime(self, vendor: VendorName) -> Runtime:
+        return dict(self.runtimes).get(vendor, Runtime())
+
+    def with_runtime(self, vendor: VendorName, runtime: Runtime) -> "Machine":
+        runtimes = {**dict(self.runtimes), vendor: runtime}
+        return self._replace(runtimes=tuple(sorted(pair for pair in runtimes.items() if pair[1] != Runtime())))
 
 
 class Gpus(NamedTuple):
@@ -78,66 +96,20 @@ class Gpus(NamedTuple):
         )
 
 
-class _DetectionFields(NamedTuple):
-    devices: tuple[Device, ...] = ()
-    notes: tuple[str, ...] = ()
-
-
-class Detection(_DetectionFields):
-    """The result of `offloadarch.detect()`. It is true if there is a GPU; otherwise, `notes` says why there is none.
-
-    Callers may write `devices, notes = detect()`, so the other attributes are not fields of the tuple.
-    """
-
-    # The notes as records.
-    details: tuple[Note, ...] = ()
-    # NVIDIA's driver, with the environment variables that change what it loads.
-    driver = Runtime()
-    machine = Machine()
-
-    @classmethod
-    def of(cls, machine: Machine, driver: Runtime) -> "Detection":
-        detection = cls(machine.devices, texts(machine.notes))
-        detection.details = machine.notes
-        detection.driver = driver
-        detection.machine = machine
-        return detection
-
-    def __bool__(self) -> bool:
-        return bool(self.devices)
-
-
 class Findings(NamedTuple):
     """What the search for one vendor's GPUs found."""
 
     devices: tuple[Device, ...] = ()
     notes: tuple[Note, ...] = ()
-    # Why this vendor has no GPU here. It is shown only if the other vendor has none either.
+    # Why this vendor has no GPU here. It is shown only if no other vendor has one either.
     absence: str | None = None
-    # NVIDIA's driver.
-    driver: Runtime = Runtime()
+    runtime: Runtime = Runtime()
 
 
-class Node(NamedTuple):
-    """An AMD GPU as the kernel describes it."""
+class Detector(Protocol):
+    def __call__(self, sysroot: str | None, environment: Mapping[str, str], physical: bool) -> Findings:
+        """Return one vendor's GPUs, as its runtime would see them in this environment.
 
-    # None if the GPU could not be identified. It still takes up an index in ROCR_VISIBLE_DEVICES.
-    processor: str | None
-    # The runtime's number for the node. It counts CPU nodes too, and skips the nodes that a container hides.
-    number: int | None = None
-    device_id: int = 0
-    # The bits of the kernel's `capability` property.
-    capability: int | None = None
-    compute_units: int | None = None
-    pci_address: str | None = None
-    uuid: str | None = None
-    is_partition: bool = False
-
-
-class Survey(NamedTuple):
-    """The AMD GPUs that the kernel lists, before the runtime's environment variables are applied."""
-
-    nodes: list[Node]
-    notes: list[Note]
-    # What to say if there are no nodes.
-    absence: str
+        With a system root, only that tree is read: no driver is loaded and no tool is run. With `physical`, the
+        variables that hide or rename GPUs are ignored.
+        """

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from offloadarch.core.catalog.model import Version, dotted
-from offloadarch.core.machines import versions
-from offloadarch.core.machines.model import SYSTEMS, Detection, Device, Gpus, Machine, read_cpu
+from offloadarch.core.catalog.model import dotted
+from offloadarch.core.machines.model import SYSTEMS, Device, Gpus, Machine, read_cpu
+from offloadarch.core.runtime import Runtime
 from offloadarch.core.target_id import TargetId, facts, read_target
+from offloadarch.core.vendor import Vendor, VendorName, vendors
 from offloadarch.support.errors import OffloadArchError, failure
-from offloadarch.support.notes import Note, Spelling, as_json
+from offloadarch.support.notes import Note, Spelling, as_json, texts
 from offloadarch.support.wording import printable
 
 SCHEMA = 1
@@ -22,18 +23,23 @@ _TOKEN = r"""(?x) (?P<string> "(?:[^"\\\n]+|\\.)*"? ) | (?P<comment> (?:\#|//).*
 _Value = TypeVar("_Value")
 
 
-def render(detection: Detection, spelling: Spelling) -> str:
-    machine = detection.machine
-    document = {
+def by_key(machine: Machine) -> dict[str, Any]:
+    """Return what a saved detection has under each key. The devices and the details are still records."""
+    releases = {vendor.release_key: machine.runtime(name).release for name, vendor in _with_release_key().items()}
+    return {
         "schema": SCHEMA,
-        "devices": [{key: getattr(device, key) for key in _DEVICE_KEYS} for device in machine.devices],
-        "cuda_driver": _as_text(machine.cuda_driver),
-        "hip": _as_text(machine.hip),
+        "devices": machine.devices,
+        **{key: dotted(release) if release else None for key, release in sorted(releases.items())},
         "cpu": machine.cpu,
         "system": machine.system,
-        "notes": detection.notes,
-        "details": as_json(machine.notes, spelling),
+        "notes": texts(machine.notes),
+        "details": machine.notes,
     }
+
+
+def render(machine: Machine, spelling: Spelling) -> str:
+    devices = [{key: getattr(device, key) for key in _DEVICE_KEYS} for device in machine.devices]
+    document = by_key(machine) | {"devices": devices, "details": as_json(machine.notes, spelling)}
     return json.dumps(document, indent=2, default=str) + "\n"
 
 
@@ -63,8 +69,8 @@ def parse(text: str, path: str) -> Gpus:
     return gpus._replace(notes=notes)
 
 
-def _as_text(version: Version | None) -> str | None:
-    return dotted(version) if version else None
+def _with_release_key() -> dict[VendorName, Vendor]:
+    return {name: vendor for name, vendor in vendors().items() if vendor.release_key}
 
 
 def _as_strict_json(token: re.Match[str]) -> str:
@@ -108,14 +114,16 @@ def _machine(document: dict[str, Any], path: str) -> Machine:
             raise failure("bad-file", path, reason, f"Write a value such as {example}, or null.")
         return value
 
-    return Machine(
+    machine = Machine(
         tuple(_device(device, path) for device in document["devices"]),
         _saved_notes(document.get("notes"), path),
-        cuda_driver=optional("cuda_driver", versions.read_cuda_driver, '"12.2"'),
-        hip=optional("hip", versions.read_release, '"6.4"'),
         cpu=optional("cpu", read_cpu, '"x86_64" or "aarch64"'),
         system=optional("system", _read_system, '"linux" or "windows"'),
     )
+    for name, vendor in _with_release_key().items():
+        release = optional(vendor.release_key, vendor.read_release, f'"{vendor.release_example}"')
+        machine = machine.with_runtime(name, Runtime(release))
+    return machine
 
 
 def _read_system(text: str) -> str | None:
@@ -126,8 +134,8 @@ def _read_system(text: str) -> str | None:
 def _saved_notes(notes: object, path: str) -> tuple[Note, ...]:
     if not isinstance(notes, list):
         return ()
-    texts = list(dict.fromkeys(_safe_text(note) for note in notes if isinstance(note, str)))
-    return tuple(Note("detection", path, f"when {path} was saved: {text}") for text in texts[:_MAX_NOTES])
+    distinct = list(dict.fromkeys(_safe_text(note) for note in notes if isinstance(note, str)))
+    return tuple(Note("detection", path, f"when {path} was saved: {text}") for text in distinct[:_MAX_NOTES])
 
 
 def _safe_text(text: str) -> str:

@@ -9,9 +9,9 @@ import pytest
 from helpers import BARE, cli, run, tool, write
 from offloadarch import TargetId
 from offloadarch.core import catalog, loading
+from offloadarch.core.rules import rules
 from offloadarch.core.runtime import Entry, Runtime
 from offloadarch.core.target_id import facts, with_features
-from offloadarch.core.vendor import rules
 from rig.machine import Gpu, Machine
 
 SANITIZED = ["-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -91,7 +91,7 @@ def test_it_compiles_without_a_warning(folder, command):
 @pytest.mark.parametrize("wave64", [False, True])
 def test_the_fields_are_the_macros_of_the_device_pass(folder, wave64):
     names = [
-        p.name for p in catalog.gfx_targets() if p.releases.llvm.holds((22,)) and not (wave64 and p.version >= (12, 5))
+        p.name for p in catalog.with_macros() if p.releases.llvm.holds((22,)) and not (wave64 and p.version >= (12, 5))
     ]
     source = "#include <offloadarch/arch.h>\n<" + " ".join(f"OFFLOADARCH_{field}" for field in FIELDS) + "\n"
     source += "".join(f"#if OFFLOADARCH_HAS_{name.upper()}\n{name}\n#endif\n" for name in catalog.capabilities()) + ">"
@@ -123,7 +123,9 @@ def test_against_the_load_rule(folder):
         cases.append((dice.sample(sorted(code), len(code)), featured(gpu, 0.8)))
     answers = ask(folder, [(dice.choice(";, ").join(map(str, code)), gpu) for code, gpu in cases])
     for (code, gpu), (target, ambiguous, *rest) in zip(cases, answers, strict=True):
-        runtimes = [Runtime((7, 99))] + [Runtime((6, 4))] * (gpu.vendor == "amd" and facts(gpu).rocm.holds((6, 4)))
+        runtimes = [Runtime((7, 99))] + [Runtime((6, 4))] * (
+            gpu.vendor == "amd" and facts(gpu).releases.toolkit.holds((6, 4))
+        )
         runtimes[0] = runtimes[0] if gpu.vendor == "amd" else Runtime()
         modes = [
             {entry.target for r in runtimes for entry in loading.choice(map(Entry, code), mode, r).candidates}

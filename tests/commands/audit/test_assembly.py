@@ -16,7 +16,7 @@ HW_ID = 'asm volatile("s_getreg_b32 %0, hwreg(HW_REG_HW_ID)" : "=s"(id));'
 
 
 def known_to_clang():
-    return [p.name for p in catalog.gfx_targets() if p.releases.llvm.holds((22,)) and p.version >= (8,)]
+    return [p.name for p in catalog.with_macros() if p.releases.llvm.holds((22,)) and p.version >= (8,)]
 
 
 def bad_asm(text, targets, **options):
@@ -82,7 +82,7 @@ def test_a_fix_is_withheld_for_assembly_that_nothing_instantiates():
 
 
 def test_the_catalog_knows_which_registers_assemble():
-    names = catalog.load("assembler")["register_names"]
+    names = catalog.load("assembler", "amd")["register_names"]
     reads = [Instruction(f"s_getreg_b32 s0, hwreg({name})") for name in names]
     assembler = Assembler([tool("clang-22")])
     assembler.ask(dict.fromkeys(known_to_clang(), reads))
@@ -98,7 +98,7 @@ def test_the_catalog_knows_which_targets_have_the_same_instructions():
     # Some bytes crash the disassembler, which then spoils only one sample.
     samples = ["".join(f"[{' '.join(map(hex, dice.randbytes(8)))}]\n" for _ in range(700)) for _ in range(5)]
     quiet = {"LLVM_DISABLE_SYMBOLIZATION": 1}
-    facts = catalog.load("assembler")
+    facts = catalog.load("assembler", "amd")
     groups = [[name for name in group if name in known_to_clang()] for group in facts["same_instructions"]]
     pairs = [
         (target, model)

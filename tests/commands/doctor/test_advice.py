@@ -88,19 +88,34 @@ INSTALL = "Install the gfx942 kernels of {}; a separate package may have them."
         ([library("gfx906:xnack+")], [here("gfx906:xnack-")], {}, [rebuild("gfx906")]),
         ([library("gfx942:xnack+")], ["gfx942:xnack-"], {}, [rebuild("gfx942")]),
         ([library("gfx90a")], [here("gfx942:xnack+")], {}, [rebuild("gfx942")]),
-        ([library("sm_80")], ["sm_80"], {"driver": Runtime((13, 0), force_jit=True)}, ["Unset CUDA_FORCE_PTX_JIT."]),
-        ([library("compute_80")], ["sm_80"], {"driver": Runtime(no_jit=True)}, ["Unset CUDA_DISABLE_PTX_JIT."]),
         (
             [library("sm_80")],
             ["sm_80"],
-            {"driver": Runtime(None, True, True)},
+            {"driver": Runtime((13, 0), switches=frozenset({"CUDA_FORCE_PTX_JIT"}))},
+            ["Unset CUDA_FORCE_PTX_JIT."],
+        ),
+        (
+            [library("compute_80")],
+            ["sm_80"],
+            {"driver": Runtime(switches=frozenset({"CUDA_DISABLE_PTX_JIT"}))},
+            ["Unset CUDA_DISABLE_PTX_JIT."],
+        ),
+        (
+            [library("sm_80")],
+            ["sm_80"],
+            {"driver": Runtime(None, frozenset({"CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT"}))},
             ["Unset CUDA_FORCE_PTX_JIT and CUDA_DISABLE_PTX_JIT."],
         ),
-        ([library("sm_90")], ["sm_80"], {"driver": Runtime(force_jit=True)}, [rebuild("sm_80")]),
+        (
+            [library("sm_90")],
+            ["sm_80"],
+            {"driver": Runtime(switches=frozenset({"CUDA_FORCE_PTX_JIT"}))},
+            [rebuild("sm_80")],
+        ),
         (
             [library("compute_80@13.0"), library("compute_80@12.4")],
             ["sm_80"],
-            {"driver": Runtime((12, 2), no_jit=True)},
+            {"driver": Runtime((12, 2), switches=frozenset({"CUDA_DISABLE_PTX_JIT"}))},
             ["Update the NVIDIA driver to one for CUDA 13.0 (580 or later), or use a build for CUDA 12.2."],
         ),
         (
@@ -200,9 +215,13 @@ def test_a_containers_variables(gpu, environment, seen, real):
 def test_a_container_that_drops_the_gpu_or_steers_the_driver():
     (gpu,) = in_container(machine(here("gfx1030", real="gfx90a")), {OVERRIDE: "42.0.0"}).gpus
     assert (gpu.target, gpu.real, [note.code for note in gpu.obstacles]) == (target("gfx90a"), None, ["override"])
-    shells = machine("sm_80", driver=Runtime((12, 2), force_jit=True))
-    assert in_container(shells, {"CUDA_DISABLE_PTX_JIT": "1"}).driver == Runtime((12, 2), no_jit=True)
-    assert in_container(shells, {"CUDA_FORCE_PTX_JIT": "1"}).driver == Runtime((12, 2), force_jit=True)
+    shells = machine("sm_80", driver=Runtime((12, 2), switches=frozenset({"CUDA_FORCE_PTX_JIT"})))
+    assert in_container(shells, {"CUDA_DISABLE_PTX_JIT": "1"}).driver == Runtime(
+        (12, 2), switches=frozenset({"CUDA_DISABLE_PTX_JIT"})
+    )
+    assert in_container(shells, {"CUDA_FORCE_PTX_JIT": "1"}).driver == Runtime(
+        (12, 2), switches=frozenset({"CUDA_FORCE_PTX_JIT"})
+    )
 
 
 def image(cpu, *libraries, **environment):

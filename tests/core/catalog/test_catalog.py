@@ -55,12 +55,12 @@ def test_a_product_is_what_detection_gives_for_its_pci_id():
     """By the names in libdrm's table and in our own."""
     table = system_file("/usr/share/libdrm/amdgpu.ids").read_text()
     titles = [(int(device, 16), title) for device, title in re.findall(r"^(\w{4}),\s*\w+,\s*(.*)", table, re.MULTILINE)]
-    titles += [(device, title) for device, (_, title) in pci.devices().items()]
+    titles += [(device, title) for device, (_, title) in pci.cards("amd").items()]
     checked = set()
     for device, title in titles:
         meant = products.named(re.sub(r"^amd (radeon (?=firepro|instinct))?| series| graphics| ", "", title.lower()))
-        if meant and device in pci.devices():
-            assert pci.devices()[device][0] in meant, title
+        if meant and device in pci.cards("amd"):
+            assert pci.cards("amd")[device][0] in meant, title
             checked.add(title)
     assert len(checked) > 80 and {"AMD Radeon R9 390 Series", "AMD FirePro W7100"} <= checked
 
@@ -91,7 +91,7 @@ def copy(tmp_path):
 
 
 def edit(root, change):
-    path = root / "offloadarch/core/catalog/amd.json"
+    path = root / "offloadarch/vendors/amd/data/processors.json"
     path.write_text(json.dumps(change(json.loads(path.read_text()))))
     return {"cwd": root, "env": {"PYTHONPATH": root}}
 

@@ -7,9 +7,11 @@ import pytest
 
 from helpers import gpu, topology, write
 from offloadarch import OffloadArchError
-from offloadarch.core.machines import local, saved, versions
+from offloadarch.core.machines import local, saved
+from offloadarch.core.runtime import Runtime
 from offloadarch.support.notes import as_keyword
 from offloadarch.vendors.amd.detection import installed_rocm
+from offloadarch.vendors.nvidia import vendor as nvidia
 
 
 @pytest.mark.parametrize(
@@ -32,12 +34,12 @@ from offloadarch.vendors.amd.detection import installed_rocm
     ],
 )
 def test_either_number_of_nvidia_smi(text, cuda):
-    assert versions.read_cuda_driver(text) == cuda
+    assert nvidia.PART.read_release(text) == cuda
 
 
 def test_the_oldest_driver_for_a_cuda_version():
-    assert versions.oldest_driver((12, 4, 1)) == 550
-    assert versions.oldest_driver((99, 0)) is None
+    assert nvidia.oldest_driver((12, 4, 1)) == 550
+    assert nvidia.oldest_driver((99, 0)) is None
 
 
 @pytest.mark.parametrize(
@@ -59,11 +61,11 @@ def test_a_machine_comes_back_from_its_saved_file(tmp_path):
     document = json.loads(text)
     assert [document[key] for key in ("cuda_driver", "hip", "cpu", "system")] == [None, "6.4", "aarch64", "linux"]
     (machine,) = saved.parse(text, "node.json").machines
-    assert (machine.cuda_driver, machine.hip, machine.cpu, machine.system) == (None, (6, 4), "aarch64", "linux")
+    assert (dict(machine.runtimes), machine.cpu, machine.system) == ({"amd": Runtime((6, 4))}, "aarch64", "linux")
 
 
 def test_this_machine_has_a_cpu_and_a_system():
-    machine = local.detect(None, {}, physical=False).machine
+    machine = local.detect(None, {}, physical=False)
     assert (machine.cpu, machine.system) == (platform.machine(), "linux")
 
 
@@ -74,8 +76,8 @@ def saved_text(**fields):
 def test_each_document_is_a_machine_and_old_ones_state_nothing():
     new = saved_text(cuda_driver="545.23.06", cpu="AMD64", system="Windows")
     first, second = saved.parse(new + saved_text(), "fleet.json").machines
-    assert (first.cuda_driver, first.cpu, first.system) == ((12, 3), "x86_64", "windows")
-    assert (second.cuda_driver, second.hip, second.cpu, second.system) == (None, None, None, None)
+    assert (first.runtime("nvidia").release, first.cpu, first.system) == ((12, 3), "x86_64", "windows")
+    assert (second.runtimes, second.cpu, second.system) == ((), None, None)
 
 
 @pytest.mark.parametrize("key", ["cuda_driver", "hip", "cpu", "system"])
@@ -89,5 +91,5 @@ def test_a_capture_with_an_nvidia_gpu_says_so(tmp_path):
     files = {f"{card}.0/vendor": "0x10de", f"{card}.0/class": "0x030000"}
     audio = {f"{card}.1/vendor": "0x10de", f"{card}.1/class": "0x040300"}
     detection = local.detect(str(write(tmp_path, files | audio)), {}, physical=False)
-    (note,) = [note for note in detection.details if note.code == "unidentified"]
+    (note,) = [note for note in detection.notes if note.code == "unidentified"]
     assert not detection and note.subject == "the NVIDIA GPU at 0000:01:00.0"

@@ -141,7 +141,7 @@ def test_each_tools_output(tmp_path, sample, paste):
     pasted = AS_PASTED[paste](text)
     machine = Report(pasted.removeprefix("\ufeff")).machine("report")
     assert sorted(str(device.target_id) for device in machine.devices) == sorted(targets.split())
-    assert machine.cuda_driver == driver
+    assert machine.runtime("nvidia").release == driver
     result = offloadarch.resolve(saved(tmp_path, pasted))
     assert list(map(str, result.targets)) == [target.partition(":")[0] for target in targets.split()]
 
@@ -156,7 +156,7 @@ def test_the_report_is_a_machine_for_doctor(nvidia):
 
 def test_the_system_the_cpu_and_hips_release_are_read():
     machine = Report(COLLECT_ENV + SAMPLES["collect_env with ROCm"][0]).machine("report")
-    assert (machine.system, machine.cpu, machine.hip) == ("linux", "x86_64", (6, 4))
+    assert (machine.system, machine.cpu, machine.runtime("amd").release) == ("linux", "x86_64", (6, 4))
 
 
 def test_an_id_wins_over_a_name(tmp_path):

@@ -10,7 +10,7 @@ def found(root, physical=False, **environment):
 
 
 def notes(root, **environment):
-    return " ".join(detect(str(root), environment, False).notes)
+    return " ".join(map(str, detect(str(root), environment, False).notes))
 
 
 @pytest.mark.parametrize(
@@ -189,8 +189,9 @@ def test_the_same_processors_as_llvm(tmp_path):
 
 
 def test_a_detection_is_true_only_with_a_gpu(tmp_path):
-    devices, notes = nothing = offloadarch.detect(sysroot=tmp_path)
-    assert not nothing and devices == nothing[0] == () and notes == nothing[1] != ()
+    nothing = offloadarch.detect(sysroot=tmp_path)
+    assert not nothing and nothing.devices == () and "no KFD topology" in nothing.notes[0]
+    assert (nothing.schema, nothing.hip, nothing.cuda_driver, nothing.system) == (1, None, None, "linux")
     assert offloadarch.detect(sysroot=topology(tmp_path, gpu(90402)))
 
 

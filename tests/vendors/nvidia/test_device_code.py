@@ -20,9 +20,9 @@ compute_90a sm_90,,sm_90
 compute_90 compute_90a,,compute_90a
 compute_75 compute_89 compute_100,,compute_89
 sm_80 sm_89 sm_100f compute_100,,
-sm_90,force_jit,
-sm_90 compute_90,force_jit,compute_90
-compute_90,no_jit,"""
+sm_90,CUDA_FORCE_PTX_JIT,
+sm_90 compute_90,CUDA_FORCE_PTX_JIT,compute_90
+compute_90,CUDA_DISABLE_PTX_JIT,"""
 
 
 @pytest.mark.parametrize("name", ["k.o", "k.fatbin", "program", "lib.so", "lib.a", "rdc.o"])
@@ -65,5 +65,5 @@ def test_lz4_as_older_toolkits_use_it(nvidia, tmp_path):
 @pytest.mark.parametrize(("images", "switch", "loads"), list(csv.reader(io.StringIO(MEASURED))))
 def test_the_drivers_choice(images, switch, loads):
     entries = [Entry(TargetId.parse(name)) for name in images.split()]
-    choice = loading.choice(entries, TargetId.parse("sm_90"), Runtime(**({switch: True} if switch else {})))
+    choice = loading.choice(entries, TargetId.parse("sm_90"), Runtime(switches=frozenset(switch.split())))
     assert " ".join(str(entry.target) for entry in choice.candidates) == loads

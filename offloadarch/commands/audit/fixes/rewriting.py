@@ -70,7 +70,7 @@ def _suits(shorthand: _Shorthand, branch: Branch) -> bool:
 @catalog.derived
 def _shorthands_for(wanted: TargetSet) -> list[_Shorthand]:
     """Return the tests that are true for these targets, and for no other but the retired chips that they succeed."""
-    retired = target_sets.of_processors(p for p in catalog.gfx_targets() if p.successor in wanted)
+    retired = target_sets.of_processors(p for p in catalog.with_macros() if p.successor in wanted)
     return [shorthand for shorthand in _all_shorthands() if wanted <= shorthand.targets <= wanted | retired]
 
 

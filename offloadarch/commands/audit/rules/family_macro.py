@@ -68,6 +68,6 @@ def _assumptions(branch: Branch) -> Iterator[_Assumption]:
 def _of_architecture(prefix: str) -> TargetSet:
     return target_sets.of_processors(
         processor
-        for processor in catalog.gfx_targets()
+        for processor in catalog.with_macros()
         if any(name.startswith(prefix) for name in processor.architectures)
     )

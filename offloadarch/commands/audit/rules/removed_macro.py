@@ -45,7 +45,7 @@ def _first_use_in_each_line(walk: FileWalk) -> Iterator[tuple[Place, WaveUse]]:
 def _wrong_fallback(fallback: WaveFallback, uses: Mapping[Place, TargetSet], selected: TargetSet) -> Iterator[Finding]:
     """Yield a finding if a header defines the macro as one size, and targets of the other size then read it."""
     source, directive, size = fallback
-    misled = target_sets.of_processors(p for p in catalog.gfx_targets() if p.wave != size) & selected
+    misled = target_sets.of_processors(p for p in catalog.with_macros() if p.wave != size) & selected
     wrong = tuple(place for place, may_reach in uses.items() if may_reach & misled)
     if size and wrong and not source.silences(directive.at, directive.end, RULE):
         message = f"{_REMOVED} this macro. Where this stands in, it is {size} on every target. Use {_INSTEAD}."

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from offloadarch.commands.audit.findings import Finding
 from offloadarch.core import catalog, groups
+from offloadarch.core.rules import rules
 from offloadarch.core.target_id import TargetId, facts, fault
-from offloadarch.core.vendor import rules
 from offloadarch.selection.advice import not_an_item
 from offloadarch.selection.items import parse
 from offloadarch.sources.memo import remembered

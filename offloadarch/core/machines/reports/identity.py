@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog import products
-from offloadarch.core.catalog.model import VendorName, gfx_name, kfd_version, vendor_of
+from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.machines import pci
 from offloadarch.core.machines.model import Device
 from offloadarch.core.machines.reports import lspci
 from offloadarch.core.machines.reports.sighting import Sighting, device_id_of
 from offloadarch.core.target_id import TargetId, read_target
+from offloadarch.core.vendor import vendor_of
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
+from offloadarch.vendors.amd.facts import misreported
 
 CUT = "..."
-_VENDOR_IDS = {"amd": pci.AMD, "nvidia": pci.NVIDIA}
 
 
 class Identity(NamedTuple):
@@ -30,7 +31,7 @@ class Identity(NamedTuple):
 def identify(gpu: Sighting) -> Identity:
     by_name = _by_name(gpu.name, gpu.vendor)
     device_id = gpu.device_id or device_id_of(gpu.name)
-    card = pci.card(f"{_VENDOR_IDS[gpu.vendor]:04x}:{device_id}") if gpu.vendor and device_id else None
+    card = pci.cards(gpu.vendor).get(int(device_id, 16)) if gpu.vendor and device_id else None
     candidates = frozenset([card.processor] if card else by_name)
 
     target, notes = _stated_target(gpu)
@@ -52,7 +53,7 @@ def _stated_target(gpu: Sighting) -> tuple[TargetId | None, list[Note]]:
     if target is None:
         return None, []
     printed, notes = target.processor, []
-    name = _misreported().get(printed, printed)
+    name = misreported().get(printed, printed)
     if name != printed:
         reason = f"{gpu.tool} reports {printed} for a GPU that is {name}; a newer kernel agrees."
         notes.append(Note("detection", name, reason))
@@ -61,11 +62,6 @@ def _stated_target(gpu: Sighting) -> tuple[TargetId | None, list[Note]]:
         return TargetId(processor=name), [Note("unknown-target", name, reason)]
     modes = {mode: on for mode, on in target.features.items() if mode in catalog.processor(name).selectable}
     return TargetId(processor=name, features=modes), notes
-
-
-def _misreported() -> dict[str | None, str]:
-    processors = catalog.processors().values()
-    return {gfx_name(*kfd_version(number)): each.name for each in processors for number in each.misreported_as}
 
 
 def _conflict(gpu: Sighting, target: TargetId, subject: str, expected: Mapping[str, object]) -> Note:

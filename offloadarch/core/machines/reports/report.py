@@ -9,6 +9,8 @@ from offloadarch.core.machines.reports import collect_env, lspci, merging, setti
 from offloadarch.core.machines.reports.merging import Kind
 from offloadarch.core.machines.reports.sighting import Sighting
 from offloadarch.core.machines.reports.text import Pasted
+from offloadarch.core.runtime import Runtime
+from offloadarch.core.vendor import vendors
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 from offloadarch.vendors.amd.reports import amd_smi, hipinfo, rocm_smi, rocminfo
@@ -29,16 +31,16 @@ class Report:
         """Return the machine, with a note on what was found. Raises OffloadArchError if a GPU can't be identified."""
         kinds = merging.identified(self.sightings)
         devices = _devices(kinds)
-        vendors = {device.target_id.vendor for device in devices}
-        drivers = nvidia_smi.cuda_drivers(self._text) if "nvidia" in vendors else set()
-        hips = setting.hip_releases(self._text) if "amd" in vendors else set()
+        present = {device.target_id.vendor for device in devices}
+        drivers = nvidia_smi.cuda_drivers(self._text) if "nvidia" in present else set()
+        hips = setting.hip_releases(self._text) if "amd" in present else set()
         machine = Machine(
             devices,
-            cuda_driver=min(drivers, default=None),
-            hip=min(hips, default=None),
             cpu=_only(setting.cpus(self._text) or _cpus_of(devices)),
             system=_only(setting.systems(self._text)),
         )
+        machine = machine.with_runtime("nvidia", Runtime(min(drivers, default=None)))
+        machine = machine.with_runtime("amd", Runtime(min(hips, default=None)))
         notes = [
             _summary(source, kinds, machine),
             *(note._replace(reason=f"in {source}: {note.reason}") for kind in kinds for note in kind.identity.notes),
@@ -75,8 +77,7 @@ def _summary(source: str, kinds: Sequence[Kind], machine: Machine) -> Note:
     products_by_target = {device.target_id: device.product for device in reversed(machine.devices)}
     gpus = [f"{target} ({name})" if name else str(target) for target, name in sorted(products_by_target.items())]
     tools = " and ".join(dict.fromkeys(kind.gpu.tool for kind in kinds))
-    software = [f"a driver for CUDA {dotted(machine.cuda_driver)}"] if machine.cuda_driver else []
-    software += [f"HIP {dotted(machine.hip)}"] if machine.hip else []
+    software = [f"{vendors()[name].runtime_title} {dotted(each.release or ())}" for name, each in machine.runtimes]
     with_software = f", with {' and '.join(software)}" if software else ""
     return Note("detection", source, f"{source} has the output of {tools}: {listed(gpus)}{with_software}.")
 

@@ -1,9 +1,9 @@
 """Finds what pasted text says about the HIP release, the CPU and the operating system."""
 
 from offloadarch.core.catalog.model import Version
-from offloadarch.core.machines import versions
 from offloadarch.core.machines.model import read_cpu
 from offloadarch.core.machines.reports.text import Pasted
+from offloadarch.core.vendor import vendors
 
 _RELEASE = r" *: +([0-9]{1,2}\.[0-9]{1,2})\b"
 # After this major version, ROCm and its HIP are numbered apart: ROCm 10.1 has HIP 7.16.
@@ -16,8 +16,10 @@ _SIGNS = {"persistence-m": "linux", "rock module": "linux", "tcc/wddm": "windows
 
 def hip_releases(text: Pasted) -> set[Version]:
     """Return the releases that PyTorch's report and amd-smi's table name."""
-    of_pytorch = {versions.read_release(match[1]) for match in text.distinct("hip runtime version", _RELEASE)}
-    of_amd_smi = {versions.read_release(match[1]) for match in text.distinct("rocm version", _RELEASE + r"[0-9. ]*\|")}
+    of_pytorch = {vendors()["amd"].read_release(match[1]) for match in text.distinct("hip runtime version", _RELEASE)}
+    of_amd_smi = {
+        vendors()["amd"].read_release(match[1]) for match in text.distinct("rocm version", _RELEASE + r"[0-9. ]*\|")
+    }
     same_as_hip = {release for release in of_amd_smi if release and release[0] <= _LAST_ROCM_WITH_HIPS_NUMBER}
     return {release for release in of_pytorch if release} | same_as_hip
 

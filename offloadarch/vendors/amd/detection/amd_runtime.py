@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import CONFIRMED_HIP, NEVER, Version, dotted, version_of
+from offloadarch.core.catalog.model import NEVER, Version, dotted
 from offloadarch.core.machines import pci, sysfs
-from offloadarch.core.machines.model import Device, Findings, Node, Survey
-from offloadarch.core.target_id import TargetId
+from offloadarch.core.machines.model import Device, Findings
+from offloadarch.core.target_id import in_mode
 from offloadarch.support.notes import Note
 from offloadarch.vendors.amd.detection import overrides, visibility
+from offloadarch.vendors.amd.detection.kfd import Node, Topology
 from offloadarch.vendors.amd.detection.overrides import SeenNode
+from offloadarch.vendors.amd.facts import amd_facts
+from offloadarch.vendors.amd.vendor import CONFIRMED_HIP
 
 # The bit of a node's capability that is set while SRAM ECC is on.
 _SRAM_ECC_BIT = 0x04000000
@@ -20,43 +23,36 @@ _LAST_BEFORE_VEGA = "gfx803"
 
 
 def view(
-    survey: Survey, root: str, environment: Mapping[str, str], release: Version | None, physical: bool
+    topology: Topology, root: str, environment: Mapping[str, str], release: Version | None, physical: bool
 ) -> Findings:
     """Return the devices that a program would see in this environment, with this release of HIP."""
-    if not survey.nodes:
-        return Findings(notes=tuple(survey.notes), absence=survey.absence)
+    if not topology.nodes:
+        return Findings(notes=tuple(topology.notes), absence=topology.absence)
 
     # Overrides come first, because a bad one stops the runtime even if its GPU is hidden.
-    gpus = [overrides.apply(node, environment) for node in survey.nodes]
+    gpus = [overrides.apply(node, environment) for node in topology.nodes]
     gpus, hidden = visibility.through_rocr(gpus, environment)
-    notes = [*survey.notes, *hidden]
+    notes = [*topology.notes, *hidden]
     notes += [note for gpu in gpus if not gpu.processor for note in gpu.notes]
     gpus = [gpu for gpu in gpus if gpu.processor]
-    notes += _notes_on_support(survey.nodes, gpus, release)
+    notes += _notes_on_support(topology.nodes, gpus, release)
 
-    gpus, hidden = _shown_by_hip(gpus, environment, release)
-    notes += hidden
+    # If the installed runtime knows none of the GPUs, the user must be running another one.
+    numbered = [gpu for gpu in gpus if _rocr_knows(gpu.processor, release)] or gpus
+    handles = {id(gpu): str(index) for index, gpu in enumerate(numbered)}
+    if variable := visibility.hip_variable(environment):
+        gpus, hidden = visibility.through_hip(numbered, variable, environment[variable])
+        notes += hidden
     notes += [note for gpu in gpus for note in gpu.notes]
 
-    xnack = _xnack(survey.nodes, root, environment, physical)
-    devices = tuple(_device(gpu, _sramecc(gpu.node, environment), xnack) for gpu in gpus)
+    xnack = _xnack(topology.nodes, root, environment, physical)
+    devices = tuple(_device(gpu, _sramecc(gpu.node, environment), xnack, handles.get(id(gpu), "")) for gpu in gpus)
     return Findings(devices, tuple(dict.fromkeys(notes)))
-
-
-def _shown_by_hip(
-    gpus: list[SeenNode], environment: Mapping[str, str], release: Version | None
-) -> tuple[list[SeenNode], list[Note]]:
-    variable = visibility.hip_variable(environment)
-    if variable is None:
-        return gpus, []
-    numbered = [gpu for gpu in gpus if _rocr_knows(gpu.processor, release)]
-    # If the installed runtime knows none of the GPUs, the user must be running another one.
-    return visibility.through_hip(numbered or gpus, variable, environment[variable])
 
 
 def _rocr_knows(name: str | None, release: Version | None) -> bool:
     processor = catalog.find(name or "")
-    return processor is not None and (processor.rocr or processor.rocm).admits(release)
+    return processor is not None and (amd_facts(processor.name).rocr or processor.releases.toolkit).admits(release)
 
 
 def _notes_on_support(nodes: list[Node], visible: list[SeenNode], release: Version | None) -> list[Note]:
@@ -65,7 +61,7 @@ def _notes_on_support(nodes: list[Node], visible: list[SeenNode], release: Versi
     notes = []
     if not _rocr_knows(_LAST_BEFORE_VEGA, release):
         for name in dict.fromkeys(node.processor for node in nodes):
-            if name and version_of(name) < _VEGA:
+            if name and catalog.processor(name).version < _VEGA:
                 reason = f"{hip} has dropped GPUs before Vega; with {name} present, it may list no GPU at all."
                 fix = "Use ROCm 6, or a container that is not given this GPU."
                 notes.append(Note("unsupported", name, reason, fix))
@@ -79,23 +75,24 @@ def _if_unlisted(name: str, release: Version | None, hip: str) -> list[Note]:
     if processor is None:
         reason = f"{name} is newer than the catalog, so only its name is known. A runtime that lacks it skips it."
         return [Note("unknown-target", name, reason)]
-    if processor.rocm == NEVER:
+    if processor.releases.toolkit == NEVER:
         return [Note("unsupported", name, f"no HIP runtime lists {name}.")]
-    if not processor.rocm.admits(release):
+    if not processor.releases.toolkit.admits(release):
         return [Note("unsupported", name, f"{hip} does not list {name}.")]
     return []
 
 
-def _device(gpu: SeenNode, sramecc: bool | None, xnack: bool | None) -> Device:
-    node, processor = gpu.node, catalog.processor(gpu.processor or "")
-    modes = {"sramecc": sramecc, "xnack": xnack}
-    features = {name: on for name, on in modes.items() if on is not None and name in processor.selectable}
-    target = TargetId(processor=processor.name, features=features)
-    return Device(target, _product(node), node.compute_units, node.pci_address, node.uuid, node.is_partition)
+def _device(gpu: SeenNode, sramecc: bool | None, xnack: bool | None, handle: str) -> Device:
+    node = gpu.node
+    features = {name: on for name, on in (("sramecc", sramecc), ("xnack", xnack)) if on is not None}
+    target = in_mode(gpu.processor or "", features)
+    real = in_mode(node.processor, features) if node.processor and node.processor != gpu.processor else None
+    place = node.pci_address, node.uuid, node.is_partition
+    return Device(target, _product(node), node.compute_units, *place, real=real, handle=handle)
 
 
 def _product(node: Node) -> str | None:
-    card = pci.devices().get(node.device_id)
+    card = pci.cards("amd").get(node.device_id)
     return card.product if card and card.processor == node.processor else None
 
 
@@ -124,7 +121,7 @@ def _xnack(nodes: list[Node], root: str, environment: Mapping[str, str], physica
 
 def _allows_xnack(node: Node, requested: bool, noretry: int | None, physical: bool) -> bool | None:
     """Return whether one GPU allows xnack. `noretry` is amdgpu's parameter; -1 means the chip's default."""
-    rule = catalog.processor(node.processor or "").retry
+    rule = amd_facts(node.processor or "").retry
     if rule == "never":
         return False
     if rule is None or (physical and rule == "per process"):

@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import gfx_name, kfd_version
 from offloadarch.core.machines import pci, sysfs
-from offloadarch.core.machines.model import Node, Survey
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
+from offloadarch.vendors.amd.facts import amd_facts, misreported
+from offloadarch.vendors.amd.vendor import Amd, gfx_name, kfd_version
 
 _FOLDERS = ("sys/class/kfd/kfd/topology/nodes", "sys/devices/virtual/kfd/kfd/topology/nodes")
 # Up to this major version, the runtime trusts its table of PCI IDs over the kernel.
@@ -21,6 +21,31 @@ _FUNCTION_BITS = 0b111
 _MAX_DIGITS = 20
 
 
+class Node(NamedTuple):
+    """An AMD GPU as the kernel describes it."""
+
+    # None if the GPU could not be identified. It still takes up an index in ROCR_VISIBLE_DEVICES.
+    processor: str | None
+    # The runtime's number for the node. It counts CPU nodes too, and skips the nodes that a container hides.
+    number: int | None = None
+    device_id: int = 0
+    # The bits of the kernel's `capability` property.
+    capability: int | None = None
+    compute_units: int | None = None
+    pci_address: str | None = None
+    uuid: str | None = None
+    is_partition: bool = False
+
+
+class Topology(NamedTuple):
+    """The AMD GPUs that the kernel lists, before the runtime's environment variables are applied."""
+
+    nodes: list[Node]
+    notes: list[Note]
+    # What to say if there are no nodes.
+    absence: str
+
+
 class _Properties(NamedTuple):
     """The lines of a node's `properties` file that matter here, under the kernel's names."""
 
@@ -28,7 +53,7 @@ class _Properties(NamedTuple):
     simd_count: int | None = None
     simd_per_cu: int = 0
     gfx_target_version: int = 0
-    vendor_id: int = pci.AMD
+    vendor_id: int = Amd.pci_id
     device_id: int = 0
     domain: int = 0
     location_id: int = 0
@@ -51,7 +76,7 @@ class _Properties(NamedTuple):
         return f"{self.domain:04x}:{bus:02x}:{device:02x}.{function}"
 
 
-def survey(root: str, physical: bool) -> Survey | None:
+def topology(root: str, physical: bool) -> Topology | None:
     """Return the GPUs in the topology, in the runtime's order. Return None if there is no topology."""
     folders = [os.path.join(root, folder) for folder in _FOLDERS]
     folder = next(filter(os.path.isdir, folders), None)
@@ -76,7 +101,7 @@ def survey(root: str, physical: bool) -> Survey | None:
         notes += remarks
         is_partition = _is_partition(root, processor, properties, functions_in_slot[properties.slot])
         nodes.append(_node(number, processor, properties, is_partition))
-    return Survey(nodes, notes, f"{folder} lists no usable GPU.")
+    return Topology(nodes, notes, f"{folder} lists no usable GPU.")
 
 
 def _read_nodes(folder: str) -> tuple[dict[str, _Properties], list[Note]]:
@@ -133,28 +158,27 @@ def _identify(name: str, properties: _Properties) -> tuple[str | None, list[Note
     """Return a node's processor, with a note if it is unknown or not the one that the kernel reports."""
     version = properties.gfx_target_version
     reported = gfx_name(*kfd_version(version))
-    corrected = _by_pci_id(properties) or _misreported().get(version)
+    corrected = _by_pci_id(properties) or misreported().get(reported)
     if corrected and reported and corrected != reported:
         reason = f"the kernel reports {reported} for a GPU that is {corrected}; a newer kernel agrees."
         return corrected, [Note("detection", corrected, reason)]
     if not corrected and not reported:
         evidence = f"gfx_target_version {version}, PCI ID {properties.vendor_id:04x}:{properties.device_id:04x}"
-        return None, [pci.unidentified(f"KFD node {name}", evidence)]
+        return None, [unidentified(f"KFD node {name}", evidence)]
     return corrected or reported, []
 
 
 def _by_pci_id(properties: _Properties) -> str | None:
     major, _, _ = kfd_version(properties.gfx_target_version)
-    if properties.vendor_id != pci.AMD or major > _LAST_MAJOR_BY_PCI_ID:
+    if properties.vendor_id != Amd.pci_id or major > _LAST_MAJOR_BY_PCI_ID:
         return None
-    card = pci.devices().get(properties.device_id)
+    card = pci.cards("amd").get(properties.device_id)
     return card.processor if card else None
 
 
-@catalog.derived
-def _misreported() -> dict[int, str]:
-    """Return the right processor for each gfx_target_version that old kernels report wrongly."""
-    return {version: name for name, versions in catalog.having("misreported_as").items() for version in versions}
+def unidentified(subject: str, evidence: str) -> Note:
+    reason = f"left out {subject}: it is unidentified ({evidence})."
+    return Note("unidentified", subject, reason, "Name its processor yourself.")
 
 
 def _is_partition(root: str, processor: str | None, properties: _Properties, functions: set[int]) -> bool:
@@ -162,8 +186,7 @@ def _is_partition(root: str, processor: str | None, properties: _Properties, fun
 
     Whole GPUs can share a slot too, but then each function is a real PCI device.
     """
-    known = catalog.find(processor or "")
-    if known and not known.partitions:
+    if processor and processor in catalog.entries() and not amd_facts(processor).partitions:
         return False
     addresses = (properties.pci_address(function) for function in functions if function != 0)
     return not all(os.path.exists(os.path.join(root, pci.BUS, address)) for address in addresses)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import gfx_name
-from offloadarch.core.machines.model import Node
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
+from offloadarch.vendors.amd.detection.kfd import Node
+from offloadarch.vendors.amd.vendor import gfx_name
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 _DISABLE_STRICT = "HSA_DISABLE_GFX12_STRICT"

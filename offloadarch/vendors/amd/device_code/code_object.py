@@ -1,13 +1,14 @@
 """AMD's code objects: ELF files whose header names the processor and its features."""
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import SPIRV
 from offloadarch.core.runtime import Flaw
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.device.readers import CODE_HEAD_BYTES
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.hosts.elf import EM_AMDGPU, ET_REL, MAGIC, Elf
 from offloadarch.formats.model import Image
+from offloadarch.vendors.amd.facts import amd_facts
+from offloadarch.vendors.amd.vendor import SPIRV
 
 _HSA_ABI = 64
 _MACHINE_MASK = 0xFF
@@ -22,7 +23,7 @@ _ABI_OF_VERSION_2, _ABI_OF_VERSION_3 = 0, 1
 def image(elf: Elf) -> Image:
     """Describe a code object. If the catalog lacks its processor, it has no target, and its name is a number."""
     machine = elf.flags & _MACHINE_MASK
-    processor = next((each for each in catalog.processors().values() if each.mach == machine), None)
+    processor = next((each for each in catalog.processors().values() if amd_facts(each.name).mach == machine), None)
     target = None
     if processor is not None:
         settings = {feature: _setting(elf, feature) for feature in processor.selectable}

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from offloadarch.core.catalog.model import Version
-from offloadarch.core.machines import versions
 from offloadarch.core.machines.reports import tables
 from offloadarch.core.machines.reports.sighting import NVIDIA_BRANDS, PCI_ADDRESS, Sighting, slot_of
 from offloadarch.core.machines.reports.text import NAME, Pasted
+from offloadarch.vendors.nvidia import vendor
 
 # |   0  NVIDIA GeForce RTX 4070        Off |   00000000:2D:00.0  On |
 _ROW = (
@@ -70,7 +70,7 @@ def cuda_drivers(text: Pasted) -> set[Version]:
     with_cuda = {match[1] for match in stated if match[2]}
     numbers = {match[1] for match in stated} | {row.get("driver_version", "") for row in text.once(_csv_rows)}
     printed = {match[2] for match in stated if match[2]} | (numbers - with_cuda)
-    return {version for version in map(versions.read_cuda_driver, printed) if version}
+    return {version for version in map(vendor.PART.read_release, printed) if version}
 
 
 def _queried(gpus: list[dict[str, str]]) -> Iterator[Sighting]:

@@ -20,7 +20,7 @@ def test_every_builtin_that_a_target_lacks_is_known():
     library = next(Path("/usr/lib/llvm-22/lib").glob("libclang-cpp.so*")).read_bytes()
     names = {name.decode() for name in re.findall(rb"__builtin_amdgcn_\w+", library)}
     text = "".join(f"#if __has_builtin({name})\n{name}\n#endif\n" for name in names)
-    known = [p.name for p in catalog.gfx_targets() if p.releases.llvm.holds((22,)) and p.version >= (9,)]
+    known = [p.name for p in catalog.with_macros() if p.releases.llvm.holds((22,)) and p.version >= (9,)]
     has = {n: set(run(tool("clang-22"), *PREPROCESS, f"-mcpu={n}", "-", input=text).stdout.split()) for n in known}
     pairs = [(t, m) for t in has for m in target_sets.kin(t) if m in has and m != "gfx950"]
     lacked = [branch_contents.lacking_for(name, t, m) for t, m in pairs for name in has[m] - has[t]]
@@ -29,7 +29,7 @@ def test_every_builtin_that_a_target_lacks_is_known():
 
 def test_no_fix_changes_the_branch_of_a_target_that_it_did_not_name(work):
     dice = random.Random(5)
-    known = [p for p in catalog.gfx_targets() if p.releases.llvm.holds((22,)) and p.version >= (9,)]
+    known = [p for p in catalog.with_macros() if p.releases.llvm.holds((22,)) and p.version >= (9,)]
     families = [
         [p for p in known if p.generic == generic] for generic in sorted({p.generic or "" for p in known} - {""})
     ]

@@ -9,7 +9,7 @@ from offloadarch.core import catalog
 from offloadarch.core.machines import local
 from rig.machine import Gpu, Machine, uuid_digits
 
-PROCESSORS = [p.name for p in catalog.gfx_targets() if p.is_concrete and "-" not in p.name]
+PROCESSORS = [p.name for p in catalog.with_macros() if p.is_concrete and "-" not in p.name]
 # The kernel gave these names to gfx942, which is what detection reports.
 PROCESSORS = [name for name in PROCESSORS if name not in ("gfx940", "gfx941")]
 COMMON = ["gfx900", "gfx906", "gfx908", "gfx90a", "gfx90a", "gfx90c", "gfx942", "gfx1010", "gfx1036", "gfx1100"]

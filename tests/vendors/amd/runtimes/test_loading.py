@@ -11,7 +11,7 @@ from offloadarch.core import catalog, loading
 from offloadarch.core.runtime import Runtime
 from rig.machine import Gpu, Machine
 
-BUILDABLE = [p for p in catalog.gfx_targets() if p.releases.llvm.holds((22,)) and p.version >= (8,)]
+BUILDABLE = [p for p in catalog.with_macros() if p.releases.llvm.holds((22,)) and p.version >= (8,)]
 
 
 def compare(hip, code_objects, gpu, files, environment=None):
@@ -38,7 +38,7 @@ def generated(dice, processor):
 
 def test_generated_bundles(hip, code_objects, cases):
     dice = random.Random(hip.release)
-    known = [p for p in BUILDABLE if p.is_concrete and p.rocm.holds(hip.version)]
+    known = [p for p in BUILDABLE if p.is_concrete and p.releases.toolkit.holds(hip.version)]
     picks = []
     for processor in (dice.sample(known, len(known)) * cases)[: cases // 3]:
         files = [
@@ -61,7 +61,7 @@ def test_a_generic_beside_its_member(hip, code_objects):
     ("processor", "generic", "releases"), [("gfx906", "gfx9-generic", ["6.4"]), ("gfx1152", "gfx11-generic", ["7.2"])]
 )
 def test_members_that_a_release_forgets(hip, code_objects, processor, generic, releases):
-    if catalog.processor(processor).rocm.holds(hip.version):
+    if catalog.processor(processor).releases.toolkit.holds(hip.version):
         (pick,) = compare(hip, code_objects, Gpu(processor), [code_objects.bundle([generic])])
         assert (pick == generic) == (hip.release in releases)
     done = cli("resolve", generic, "--runs-on", processor, status=0 if "7.2" in releases else 1)

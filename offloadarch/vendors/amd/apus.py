@@ -26,7 +26,7 @@ def _model(name: str) -> str:
 @cache
 def _by_model() -> Mapping[str, Mapping[str, str]]:
     table: dict[str, dict[str, str]] = defaultdict(dict)
-    for processor, models in catalog.load("apus")["ryzen"].items():
+    for processor, models in catalog.load("apus", "amd")["ryzen"].items():
         for model in models:
             table[_model(model)][processor] = f"Ryzen {model}"
     return dict(table)

@@ -1,0 +1,36 @@
+"""The keys of processors.json that only AMD's entries have. docs/contributing.md explains them."""
+
+from typing import NamedTuple
+
+from offloadarch.core import catalog
+from offloadarch.core.catalog.model import Window
+from offloadarch.vendors.amd.vendor import gfx_name, kfd_version
+
+
+class AmdFacts(NamedTuple):
+    rocr: Window | None
+    generic_rocm: Window | None
+    partitions: bool
+    subarch: str | None
+    mach: int | None
+    retry: str | None
+
+
+@catalog.derived
+def amd_facts(processor: str) -> AmdFacts:
+    entry = catalog.entries().get(processor, {})
+    return AmdFacts(
+        rocr=catalog.window(*entry["rocr"]) if "rocr" in entry else None,
+        generic_rocm=catalog.window(*entry["generic_rocm"]) if "generic_rocm" in entry else None,
+        partitions=entry.get("partitions", False),
+        subarch=entry.get("subarch"),
+        mach=int(entry["mach"], 16) if "mach" in entry else None,
+        retry=entry.get("retry"),
+    )
+
+
+@catalog.derived
+def misreported() -> dict[str | None, str]:
+    """Return the right processor for each name that old kernels report wrongly."""
+    numbers = catalog.having("misreported_as").items()
+    return {gfx_name(*kfd_version(number)): name for name, wrong in numbers for number in wrong}

@@ -1,0 +1,56 @@
+"""AMD's names: processors such as gfx90a, generic targets such as gfx11-generic, and SPIR-V."""
+
+import re
+
+from offloadarch.core.vendor import Name, Vendor, Version
+
+SPIRV = "amdgcnspirv"
+# Generic targets need code object version 6, which is clang's default from this release on.
+LLVM_WITH_GENERICS_BY_DEFAULT = 21
+# The HIP releases that the facts under `rocm` and `generic_rocm` were confirmed on, from the first to the last.
+CONFIRMED_HIP = ((6, 3), (7, 2))
+
+_GFX_NAME = r"gfx([1-9][0-9]?)([0-9a-f])([0-9a-f])(?:-strict)?"
+_GENERIC_NAME = r"gfx([1-9][0-9]?)(?:-([0-9]))?-generic"
+
+
+class Amd(Vendor):
+    title = "AMD"
+    prefixes = ("gfx", SPIRV)
+    features = ("sramecc", "xnack")
+    pci_id = 0x1002
+    triple = r"(?:amdgcn|amdgpu[0-9a-z.]*|spirv64)-amd-amdhsa"
+    toolkit = "rocm"
+    runtime_title = "HIP"
+    release_key = "hip"
+    release_example = "6.4"
+
+    def read_name(self, text: str) -> Name | None:
+        return Name(text) if text == SPIRV or self.version(text) else None
+
+    def version(self, processor: str) -> Version:
+        if match := re.fullmatch(_GFX_NAME, processor):
+            return int(match[1]), int(match[2], 16), int(match[3], 16)
+        match = re.fullmatch(_GENERIC_NAME, processor) if self.is_generic(processor) else None
+        return (int(match[1]), int(match[2] or 0)) if match else ()
+
+    def is_generic(self, processor: str) -> bool:
+        return processor.endswith("-generic")
+
+    def macro(self, processor: str) -> str:
+        return "" if processor == SPIRV else f"__{processor.replace('-', '_')}__"
+
+
+def gfx_name(major: int, minor: int, stepping: int) -> str | None:
+    """Return the name of the processor with this version, or None if no name can spell it."""
+    if 0 < major < 100 and minor < 16 and stepping < 16:
+        return f"gfx{major}{minor:x}{stepping:x}"
+    return None
+
+
+def kfd_version(number: int) -> tuple[int, int, int]:
+    """Split the number that the kernel driver gives for a processor: 90402 is (9, 4, 2)."""
+    return number // 10000, number // 100 % 100, number % 100
+
+
+PART = Amd()
