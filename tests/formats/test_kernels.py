@@ -7,8 +7,8 @@ import pytest
 
 from helpers import BARE, PRELUDE, cuobjdump, run, tool
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.vendors.amd.kernels import amd_kernels
-from offloadarch.vendors.nvidia.kernels import nvidia_kernels
+from offloadarch.vendors.amd.kernels import code_object as amd_kernels
+from offloadarch.vendors.nvidia.kernels import cubin as nvidia_kernels
 
 HIP = """
 #define KERNEL __attribute__((global))

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
-from offloadarch.commands.compare import binary_tools
 from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.target_id import TargetId, facts
 from offloadarch.formats.device.kernels import Kernel, Piece
+from offloadarch.support import binary_tools
 from offloadarch.support.notes import Note
 
 KINDS = ("matrix", "dot", "FP8")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from offloadarch.commands.compare.binary_tools import demangle
 from offloadarch.commands.compare.model import KernelVerdict
+from offloadarch.support.binary_tools import demangle
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import counted, quoted
 

@@ -13,8 +13,8 @@ from offloadarch.core.target_id import TargetId
 from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, Kernel, digest_of
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.support.errors import failure
-from offloadarch.vendors.amd.kernels import amd_kernels
-from offloadarch.vendors.nvidia.kernels import nvidia_kernels
+from offloadarch.vendors.amd.kernels import code_object as amd_kernels
+from offloadarch.vendors.nvidia.kernels import cubin as nvidia_kernels
 
 _READERS = {"amd": amd_kernels.read, "nvidia": nvidia_kernels.read}
 
