@@ -27,6 +27,8 @@ class Job(NamedTuple):
     command: Sequence[str]
     folder: str | None = None
     environment: Mapping[str, str] | None = None
+    # A file that takes stdout, with no limit on its size. The outcome then has only stderr.
+    output_file: str | None = None
 
 
 class Outcome(NamedTuple):
@@ -79,12 +81,13 @@ class _Child:
     def __init__(self, job: Job, seconds: float) -> None:
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
-        with contextlib.ExitStack() as on_failure:
+        with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as until_started:
             self._log = on_failure.enter_context(tempfile.TemporaryFile())
+            output = until_started.enter_context(open(job.output_file, "wb")) if job.output_file else self._log
             self._process = subprocess.Popen(
                 job.command,
                 stdin=subprocess.DEVNULL,
-                stdout=self._log,
+                stdout=output,
                 stderr=self._log,
                 env=job.environment,
                 cwd=job.folder,
@@ -135,6 +138,14 @@ def run_all(
                 raise ending
             outcomes[index] = ending
     return [outcomes[index] for index in range(len(jobs))]
+
+
+def run_one(job: Job, seconds: float) -> Outcome:
+    """Run one job. Raises RanAway if it goes past a limit, and another OSError if it can't start."""
+    (ending,) = run_many([job], seconds)
+    if isinstance(ending, RanAway):
+        raise ending
+    return ending
 
 
 def run_many(

@@ -69,9 +69,6 @@ class BuildFolder:
                 found.append(pair)
         if missing:
             found += self._compile(missing)
-        for pair in found:
-            if any(kernel.verdict == "close" for kernel in pair.kernels):
-                self._counter.can_count(pair.target)  # a result from the cache needs the note too
         return found
 
     def _tasks(self, questions: Sequence[Question]) -> Iterator[Task]:
@@ -100,7 +97,7 @@ class BuildFolder:
                 results = Batch(folder, self._jobs, self._counter).run(batch, lambda jobs: (next(steps) for _ in jobs))
             self._cache.forget_digests()
             for task, (pair, inputs) in zip(batch, results, strict=True):
-                if not self._counter.has_failed:
+                if not self._counter.notes:
                     self._cache.save(task.source, self._tools(task), pair, inputs, started)
                 found.append(pair)
         next(steps, None)  # this ends the progress bar
@@ -131,7 +128,7 @@ class BuildFolder:
     def _tools(self, task: Task) -> list[object]:
         """Describe the compiler and the disassembler, so that the cache can tell when either has changed."""
         compiler = self._compiler(task.source, task.target.vendor)
-        files = [*(compiler.inputs or [compiler.path]), self._counter.tools[task.target.vendor] or ""]
+        files = [*(compiler.inputs or [compiler.path]), self._counter.program(task.target) or ""]
         return [compiler.name, [(path, _stamp(path)) for path in files]]
 
 

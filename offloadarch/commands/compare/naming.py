@@ -1,11 +1,10 @@
 """Gives kernels their names as C++ spells them, and leaves out those that the user wants ignored."""
 
-import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from offloadarch.commands.compare.model import KernelVerdict
-from offloadarch.support.binary_tools import demangle
+from offloadarch.support.demangling import bare_name, demangle
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import counted, quoted
 
@@ -42,9 +41,3 @@ class Namer:
 def without_result(name: str) -> str:
     """Return a name as the text output shows it. Only a template's name states its result, which is always void."""
     return name.removeprefix("void ")
-
-
-def bare_name(name: str) -> str:
-    """Return a name without its result, template arguments and parameters: `ns::f` for `void ns::f<1>(int)`."""
-    name = without_result(name).replace("(anonymous namespace)::", "")
-    return re.split(r"[<(]", name, maxsplit=1)[0]

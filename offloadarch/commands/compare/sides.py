@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from offloadarch.commands.compare import verdicts
-from offloadarch.commands.compare.instructions import KINDS, InstructionCounter
+from offloadarch.commands.compare.instructions import InstructionCounter, reader_for
 from offloadarch.commands.compare.model import KernelVerdict
 from offloadarch.commands.compare.verdicts import Evidence
 from offloadarch.core.catalog import occupancy
@@ -13,10 +13,6 @@ from offloadarch.core.target_id import TargetId
 from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, Kernel, digest_of
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.support.errors import failure
-from offloadarch.vendors.amd.kernels import code_object as amd_kernels
-from offloadarch.vendors.nvidia.kernels import cubin as nvidia_kernels
-
-_READERS = {"amd": amd_kernels.read, "nvidia": nvidia_kernels.read}
 
 # A kernel's name, and how many kernels of that name came before it. Separate sources may each have their own.
 Key = tuple[str, int]
@@ -50,15 +46,13 @@ class Side:
 
     def _read(self, image: Code) -> list[Kernel]:
         try:
-            return _READERS[self.target.vendor](image.read())
+            return reader_for(self.target).read(image.read())
         except Unreadable as error:
             reason = f"can't read the kernels for {self.target} in {image.place}: {error}."
             raise failure("bad-file", image.place, reason) from None
 
     def instruction_counts(self, keys: Collection[Key], counter: InstructionCounter) -> dict[Key, Counter[str]]:
         """Return the counts of these kernels, or of none if they can't be had."""
-        if not keys or not counter.can_count(self.target):
-            return {}
         wanted: dict[Code, list[tuple[Key, Kernel]]] = defaultdict(list)
         for key in keys:
             if key not in self._counts:
@@ -96,7 +90,7 @@ def compare_sides(
     found = []
     for key in own.kernels | replacement.kernels:
         name = key[0]
-        instructions = {kind: (before[key][kind], after[key][kind]) for kind in KINDS} if key in after else {}
+        instructions = {kind: (before[key][kind], after[key][kind]) for kind in before[key]} if key in after else {}
         evidence = Evidence(limits, instructions, name in told_apart)
         verdict = verdicts.judge(name, own.kernels.get(key), replacement.kernels.get(key), evidence)
         # What is outside kernels is listed only where it has something to say.

@@ -1,18 +1,20 @@
-"""The records that describe the kernels of one image, and what the readers of both vendors share."""
+"""The protocol of a vendor's `kernels` part, the records that it returns, and what its readers share."""
 
 import hashlib
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
 
-from offloadarch.formats.hosts.elf import ELFCLASS64, SHF_ALLOC, SHT_DYNSYM, SHT_RELA, SHT_SYMTAB, Elf, Section, Symbol
+from offloadarch.core import plugins
+from offloadarch.core.target_id import TargetId
+from offloadarch.formats.hosts.elf import SHF_ALLOC, SHT_DYNSYM, SHT_REL, SHT_RELA, SHT_SYMTAB, Elf, Section, Symbol
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.formats.io.region import in_memory
+from offloadarch.formats.io.region import Region
 
 # The name of the entry that stands for all of an image's code and data that is in no kernel.
 OUTSIDE_KERNELS = "(functions and data outside kernels)"
 
-_SHT_REL = 9
-_RELOCATION_LAYOUTS = {_SHT_REL: "QII", SHT_RELA: "QIIq"}
+_ELF_64_LITTLE_ENDIAN = b"\x7fELF\2\1"
+_RELOCATION_LAYOUTS = {SHT_REL: "QII", SHT_RELA: "QIIq"}
 
 
 class Launch(NamedTuple):
@@ -29,11 +31,11 @@ class Launch(NamedTuple):
     wave_size: int = 0
 
 
-class Piece(NamedTuple):
+class CodeRange(NamedTuple):
     """A run of instructions that starts at a symbol, in the terms that a disassembler needs."""
 
     symbol: str
-    # The symbol's address in an AMD code object, or its index in a cubin.
+    # What tells the symbol from others of its name, such as its address.
     number: int
     # Where the instructions lie in the image.
     offset: int
@@ -52,15 +54,45 @@ class Kernel(NamedTuple):
     spilled_registers: int = 0
     # The memory that each thread needs for spills and local arrays.
     stack_bytes: int = 0
-    pieces: tuple[Piece, ...] = ()
+    ranges: tuple[CodeRange, ...] = ()
+
+
+class KernelReader(Protocol):
+    """Reads a vendor's machine code. Code that is damaged, or is no machine code, raises Unreadable."""
+
+    # The name of the program that disassembles the code.
+    disassembler: str
+    # The macros through which device code can read its processor's name.
+    name_macros: tuple[str, ...]
+
+    def names(self, code: Region) -> set[str]:
+        """Return the symbols of the kernels. A build calls this, so it needs only the standard library."""
+
+    def read(self, code: bytes) -> list[Kernel]:
+        """Return the kernels, and last an entry for everything outside them."""
+
+    def find_disassembler(self) -> str | None: ...
+
+    def special_instructions(
+        self, program: str, target: TargetId, code: bytes, ranges: Sequence[CodeRange]
+    ) -> Iterator[tuple[CodeRange, str]]:
+        """Yield the range and the kind, such as "matrix", of each instruction that is costly to lose.
+
+        `program` is the disassembler's path. Raises ToolFailed.
+        """
+
+
+def reader_of(vendor: str) -> KernelReader | None:
+    reader: KernelReader | None = plugins.vendor_part(vendor, "kernels")
+    return reader
 
 
 class SymbolTable:
     """An image's symbols with their whole names, which in C++ templates can be longer than any limit on a path."""
 
-    def __init__(self, elf: Elf) -> None:
+    def __init__(self, elf: Elf, table: Section | None = None) -> None:
         tables = {section.kind: section for section in elf.sections}
-        table = tables.get(SHT_SYMTAB) or tables.get(SHT_DYNSYM)
+        table = table or tables.get(SHT_SYMTAB) or tables.get(SHT_DYNSYM)
         if table is None:
             raise Unreadable("it has no table of symbols")
         self.symbols = list(elf.symbols(table))
@@ -78,11 +110,9 @@ class SymbolTable:
         return self.symbols[index]
 
 
-def open_elf(data: bytes, machine: int, what: str) -> Elf:
-    if not data.startswith(b"\x7fELF"):
-        raise Unreadable(f"it is not {what}")
-    elf = Elf(in_memory(data))
-    if elf.machine != machine or elf.elf_class != ELFCLASS64 or elf.order != "<":
+def open_elf(code: Region, machine: int, what: str) -> Elf:
+    elf = Elf(code) if code.peek(0, len(_ELF_64_LITTLE_ENDIAN)) == _ELF_64_LITTLE_ENDIAN else None
+    if elf is None or elf.machine != machine:
         raise Unreadable(f"it is not {what}")
     return elf
 
@@ -95,7 +125,7 @@ def bytes_of(data: bytes, section: Section) -> memoryview:
 
 def relocations(elf: Elf) -> Iterator[tuple[object, ...]]:
     """Yield what the loader or the linker will patch into the image's code and data, with symbols by name."""
-    tables: dict[int, tuple[list[Symbol], bytes]] = {}
+    tables: dict[int, SymbolTable] = {}
     for section in elf.sections:
         if section.kind not in _RELOCATION_LAYOUTS or not section.size:
             continue
@@ -104,14 +134,10 @@ def relocations(elf: Elf) -> Iterator[tuple[object, ...]]:
         if section.info and not elf.sections[section.info].flags & SHF_ALLOC:
             continue  # debug information
         if section.link not in tables:
-            table = elf.sections[section.link]
-            tables[section.link] = list(elf.symbols(table)), elf.strings(table.link)
-        symbols, names = tables[section.link]
+            tables[section.link] = SymbolTable(elf, elf.sections[section.link])
+        table = tables[section.link]
         for offset, kind, index, *addend in elf.records(section, _RELOCATION_LAYOUTS[section.kind]):
-            if index >= len(symbols):
-                raise Unreadable("it is corrupt: it refers to a symbol that it does not have")
-            start = symbols[index].name_at
-            yield offset, kind, names[start : names.find(b"\0", start)], *addend
+            yield offset, kind, table.name(table.at(index)), *addend
 
 
 def digest_of(*parts: bytes | memoryview) -> bytes:

@@ -9,15 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import msgpack  # type: ignore[import-untyped]
-
 from offloadarch.formats.device import kernels
-from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, Kernel, Launch, Piece, SymbolTable
-from offloadarch.formats.hosts.elf import EM_AMDGPU, SHF_ALLOC, SHT_NOBITS, SHT_NOTE, STT_SECTION, Section, Symbol
+from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, CodeRange, Kernel, Launch, SymbolTable
+from offloadarch.formats.hosts import elf
+from offloadarch.formats.hosts.elf import Section, Symbol
 from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.io.region import Region, in_memory
 
-_SHT_PROGBITS = 1
-_SHF_EXECINSTR = 4
 _STT_OBJECT = 1
 _NT_AMDGPU_METADATA = 32
 _DESCRIPTOR_BYTES = 64
@@ -29,11 +27,21 @@ _PADDING_WORDS = {b"\x00\x00\x80\xbf", b"\x00\x00\x9f\xbf", bytes(4)}
 _UNIT_ID_PREFIX = "__hip_cuid_"
 
 
+def kernel_names(code: Region) -> set[str]:
+    file = kernels.open_elf(code, elf.EM_AMDGPU, "AMD machine code")
+    if not file.abi_version:
+        raise Unreadable("it is older than code object version 3")
+    table = SymbolTable(file)
+    return {name.removesuffix(".kd") for name in map(table.name, table.symbols) if name.endswith(".kd")}
+
+
 def read(data: bytes) -> list[Kernel]:
-    """Return the kernels, and last an entry for everything outside them. Raises Unreadable."""
+    import msgpack  # type: ignore[import-untyped]  # a build, which asks only for names, may not have it
+
     code_object = _CodeObject(data)
     try:
-        found = [code_object.kernel(entry) for entry in code_object.metadata()]
+        entries = [entry for note in code_object.metadata() for entry in msgpack.unpackb(note)["amdhsa.kernels"]]
+        found = [code_object.kernel(entry) for entry in entries]
     except (ValueError, TypeError, KeyError, AttributeError, struct.error, msgpack.UnpackException):
         raise Unreadable("it is corrupt: its kernels' metadata can't be decoded") from None
     code_object.check_none_is_left(found)
@@ -43,13 +51,13 @@ def read(data: bytes) -> list[Kernel]:
 class _CodeObject:
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._elf = kernels.open_elf(data, EM_AMDGPU, "AMD machine code")
+        self._elf = kernels.open_elf(in_memory(data), elf.EM_AMDGPU, "AMD machine code")
         table = SymbolTable(self._elf)
         self._by_name: dict[str, Symbol] = {}
         # For each section: the address and the name of its symbols, in order.
         self._labels: dict[int, list[tuple[int, str]]] = defaultdict(list)
         for symbol in table.symbols:
-            if 0 < symbol.section < len(self._elf.sections) and symbol.kind != STT_SECTION:
+            if 0 < symbol.section < len(self._elf.sections) and symbol.kind != elf.STT_SECTION:
                 name = table.name(symbol)
                 self._by_name[name] = symbol
                 self._labels[symbol.section].append((symbol.value, name))
@@ -60,12 +68,12 @@ class _CodeObject:
         entries = (self._by_name.get(name.removesuffix(".kd")) for name in self._by_name if name.endswith(".kd"))
         self._entry_points = sorted((symbol.section, symbol.value) for symbol in entries if symbol)
 
-    def metadata(self) -> list[dict[str, Any]]:
-        """Return each kernel's entry. A file that was linked from assembly has a note for each of its parts."""
-        notes = [note for section in self._elf.sections if section.kind == SHT_NOTE for note in self._notes(section)]
+    def metadata(self) -> list[memoryview]:
+        """Return the notes on kernels. A file that was linked from assembly has one for each of its parts."""
+        notes = [note for each in self._elf.sections if each.kind == elf.SHT_NOTE for note in self._notes(each)]
         if not notes:
             raise Unreadable("it has no metadata on its kernels: it is damaged, or older than code object version 3")
-        return [entry for note in notes for entry in msgpack.unpackb(note)["amdhsa.kernels"]]
+        return notes
 
     def _notes(self, section: Section) -> Iterator[memoryview]:
         body = kernels.bytes_of(self._data, section)
@@ -100,7 +108,7 @@ class _CodeObject:
             scalar_registers=int(entry[".sgpr_count"]),
             spilled_registers=int(entry.get(".vgpr_spill_count", 0)) + int(entry.get(".sgpr_spill_count", 0)),
             stack_bytes=int(entry[".private_segment_fixed_size"]),
-            pieces=self._pieces(start.section, addresses),
+            ranges=self._ranges(start.section, addresses),
         )
 
     def check_none_is_left(self, found: list[Kernel]) -> None:
@@ -112,25 +120,25 @@ class _CodeObject:
     def outside_kernels(self) -> Kernel:
         """Describe the functions, constants and variables that are left once all kernels have been read."""
         parts: list[bytes | memoryview] = []
-        pieces: list[Piece] = []
+        ranges: list[CodeRange] = []
         code_size = 0
         for index, section in enumerate(self._elf.sections):
-            if section.kind != _SHT_PROGBITS or not section.flags & SHF_ALLOC:
+            if section.kind != elf.SHT_PROGBITS or not section.flags & elf.SHF_ALLOC:
                 continue
             for gap in self._gaps(index):
                 addresses = self._without_padding(index, gap)
                 if addresses:
                     parts.append(self._bytes(index, addresses))
-                if addresses and section.flags & _SHF_EXECINSTR:
-                    pieces += self._pieces(index, addresses)
+                if addresses and section.flags & elf.SHF_EXECINSTR:
+                    ranges += self._ranges(index, addresses)
                     code_size += len(addresses)
         layout = ascii([sorted(self._variables()), list(kernels.relocations(self._elf))]).encode()
-        return Kernel(OUTSIDE_KERNELS, kernels.digest_of(layout, *parts), code_size, pieces=tuple(pieces))
+        return Kernel(OUTSIDE_KERNELS, kernels.digest_of(layout, *parts), code_size, ranges=tuple(ranges))
 
     def _variables(self) -> Iterator[tuple[str, int, bytes]]:
         for name, symbol in self._by_name.items():
             if symbol.kind == _STT_OBJECT and not name.endswith(".kd") and not name.startswith(_UNIT_ID_PREFIX):
-                is_stored = self._elf.sections[symbol.section].kind != SHT_NOBITS
+                is_stored = self._elf.sections[symbol.section].kind != elf.SHT_NOBITS
                 addresses = range(symbol.value, symbol.value + symbol.size)
                 yield name, symbol.size, kernels.digest_of(self._bytes(symbol.section, addresses)) if is_stored else b""
 
@@ -174,14 +182,14 @@ class _CodeObject:
             start += 4
         return range(addresses.start + start, addresses.start + stop)
 
-    def _pieces(self, index: int, addresses: range) -> tuple[Piece, ...]:
+    def _ranges(self, index: int, addresses: range) -> tuple[CodeRange, ...]:
         """Split code at its symbols. Assembly has one for each label, and a disassembler stops at each."""
         section = self._elf.sections[index]
         labels = self._labels[index]
         inside = labels[bisect_left(labels, (addresses.start, "")) : bisect_left(labels, (addresses.stop, ""))]
         ends = [*(address for address, _ in inside[1:]), addresses.stop]
         return tuple(
-            Piece(name, address, section.offset + address - section.address, end - address)
+            CodeRange(name, address, section.offset + address - section.address, end - address)
             for (address, name), end in zip(inside, ends, strict=False)
         )
 

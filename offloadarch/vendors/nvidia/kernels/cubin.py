@@ -8,15 +8,14 @@ import math
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from offloadarch.formats.device import kernels
-from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, Kernel, Launch, Piece, SymbolTable
-from offloadarch.formats.hosts.elf import EM_CUDA, SHF_ALLOC, Section
+from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, CodeRange, Kernel, Launch, SymbolTable
+from offloadarch.formats.hosts.elf import EM_CUDA, SHF_ALLOC, SHF_EXECINSTR, Section
 from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.io.region import Region, in_memory
 
 _WARP_SIZE = 32
-_SHF_EXECINSTR = 4
 _SHT_CUDA_INFO = 0x70000000
 # Sections with this flag hold a second form of the same code, from which the driver may make code for other GPUs.
 _SHF_SECOND_FORM = 0x10000000
@@ -39,13 +38,15 @@ _EIATTR_KPARAM_INFO_V2 = 0x45
 _UNKNOWN_SIZE = 0xFFFFFFFF
 
 
-class _Part(NamedTuple):
-    name: bytes
-    section: Section
+def kernel_names(code: Region) -> set[str]:
+    return _kernel_names(SymbolTable(kernels.open_elf(code, EM_CUDA, "a cubin")))
+
+
+def _kernel_names(table: SymbolTable) -> set[str]:
+    return {table.name(symbol) for symbol in table.symbols if symbol.other & _SYMBOL_IS_KERNEL and symbol.size}
 
 
 def read(data: bytes) -> list[Kernel]:
-    """Return the kernels, and last an entry for everything outside them. Raises Unreadable."""
     try:
         return _Cubin(data).read()
     except struct.error:
@@ -55,18 +56,18 @@ def read(data: bytes) -> list[Kernel]:
 class _Cubin:
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._elf = kernels.open_elf(data, EM_CUDA, "a cubin")
+        self._elf = kernels.open_elf(in_memory(data), EM_CUDA, "a cubin")
         self._table = SymbolTable(self._elf)
         self._code: dict[int, Section] = {}
-        # By the index of the code section that they belong to. Those of the whole cubin are under 0.
-        self._parts: dict[int, list[_Part]] = defaultdict(list)
+        # Names and sections, by the index of the code section that they belong to. The whole cubin's are under 0.
+        self._parts: dict[int, list[tuple[bytes, Section]]] = defaultdict(list)
         for index, section in enumerate(self._elf.sections):
             if section.flags & _SHF_SECOND_FORM:
                 continue
-            if section.flags & _SHF_EXECINSTR:
+            if section.flags & SHF_EXECINSTR:
                 self._code[index] = section
             elif section.flags & SHF_ALLOC or section.kind == _SHT_CUDA_INFO:
-                self._parts[section.info].append(_Part(self._elf.name(section), section))
+                self._parts[section.info].append((self._elf.name(section), section))
         # By attribute, and then by the index of a function's symbol.
         self._figures: dict[int, dict[int, int]] = defaultdict(dict)
         for attribute, value in self._attributes(0):
@@ -79,27 +80,27 @@ class _Cubin:
         for index, section in self._code.items():
             number = section.info & (1 << _SYMBOL_INDEX_BITS) - 1
             symbol = self._table.at(number)
-            piece = Piece(self._table.name(symbol), number, section.offset, section.size)
-            if not piece.symbol:
+            function = CodeRange(self._table.name(symbol), number, section.offset, section.size)
+            if not function.symbol:
                 raise Unreadable("it is corrupt: a function has no name")
             if symbol.other & _SYMBOL_IS_KERNEL:
-                found.append(self._kernel(index, piece))
+                found.append(self._kernel(index, function))
             else:
-                functions.append((piece, index))
-        if len(found) != sum(bool(symbol.other & _SYMBOL_IS_KERNEL and symbol.size) for symbol in self._table.symbols):
+                functions.append((function, index))
+        if {kernel.name for kernel in found} != _kernel_names(self._table):
             raise Unreadable("it is corrupt: its symbols and its sections name different kernels")
         return [*found, self._outside_kernels(sorted(functions))]
 
-    def _kernel(self, index: int, piece: Piece) -> Kernel:
+    def _kernel(self, index: int, function: CodeRange) -> Kernel:
         code = kernels.bytes_of(self._data, self._code[index])
-        kernels.check_instructions(piece.symbol, code)
-        registers = self._figures[_EIATTR_REGCOUNT].get(piece.number) or self._code[index].info >> _SYMBOL_INDEX_BITS
-        stack = self._figures[_EIATTR_MIN_STACK_SIZE].get(piece.number, _UNKNOWN_SIZE)
+        kernels.check_instructions(function.symbol, code)
+        registers = self._figures[_EIATTR_REGCOUNT].get(function.number) or self._code[index].info >> _SYMBOL_INDEX_BITS
+        stack = self._figures[_EIATTR_MIN_STACK_SIZE].get(function.number, _UNKNOWN_SIZE)
         if stack == _UNKNOWN_SIZE:
-            stack = self._figures[_EIATTR_FRAME_SIZE].get(piece.number, 0)
+            stack = self._figures[_EIATTR_FRAME_SIZE].get(function.number, 0)
         launch = self._launch(index)
         digest = kernels.digest_of(code, ascii([launch, registers, stack]).encode(), *self._contents(index))
-        return Kernel(piece.symbol, digest, len(code), launch, registers, stack_bytes=stack, pieces=(piece,))
+        return Kernel(function.symbol, digest, len(code), launch, registers, stack_bytes=stack, ranges=(function,))
 
     def _launch(self, index: int) -> Launch:
         shapes: dict[int, tuple[int, ...]] = {}
@@ -116,18 +117,20 @@ class _Cubin:
             block_limit=math.prod(shapes.get(_EIATTR_MAX_THREADS, (0,))),
             block_shape=shapes.get(_EIATTR_REQNTID, ()),
             cluster_shape=shapes.get(_EIATTR_CTA_PER_CLUSTER, ()),
-            shared_bytes=sum(part.section.size for part in self._parts[index] if part.name.startswith(b".nv.shared.")),
+            shared_bytes=sum(section.size for name, section in self._parts[index] if name.startswith(b".nv.shared.")),
             arguments=tuple(sorted(arguments)),
             wave_size=_WARP_SIZE,
         )
 
-    def _outside_kernels(self, functions: list[tuple[Piece, int]]) -> Kernel:
+    def _outside_kernels(self, functions: list[tuple[CodeRange, int]]) -> Kernel:
         parts: list[bytes | memoryview] = [ascii(sorted(map(ascii, kernels.relocations(self._elf)))).encode()]
         parts += self._contents(0)
-        for piece, index in functions:
-            parts += [piece.symbol.encode(), kernels.bytes_of(self._data, self._code[index]), *self._contents(index)]
-        pieces = tuple(piece for piece, _ in functions)
-        return Kernel(OUTSIDE_KERNELS, kernels.digest_of(*parts), sum(piece.size for piece in pieces), pieces=pieces)
+        for function, index in functions:
+            parts += [function.symbol.encode(), kernels.bytes_of(self._data, self._code[index]), *self._contents(index)]
+        ranges = tuple(function for function, _ in functions)
+        return Kernel(
+            OUTSIDE_KERNELS, kernels.digest_of(*parts), sum(function.size for function in ranges), ranges=ranges
+        )
 
     def _contents(self, index: int) -> Iterator[bytes | memoryview]:
         """Yield the size and the bytes of the constants and variables of one function, or of the whole cubin."""

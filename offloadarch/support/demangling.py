@@ -1,0 +1,26 @@
+"""Turns symbols into the names that C++ spells."""
+
+import contextlib
+import re
+import shutil
+from collections.abc import Iterable
+
+from offloadarch.support.binary_tools import ToolFailed, find_llvm_tool, output_lines, response_file
+
+
+def demangle(symbols: Iterable[str], folders: Iterable[str] = ()) -> dict[str, str]:
+    """Return each symbol's name. With no demangler in these folders or on the PATH, a symbol is its own name."""
+    names = {symbol: symbol for symbol in symbols}
+    mangled = [symbol for symbol in names if re.fullmatch(r"_Z[\w.$]+", symbol, re.ASCII)]
+    program = mangled and (find_llvm_tool("llvm-cxxfilt", folders) or shutil.which("c++filt"))
+    if program:
+        with contextlib.suppress(ToolFailed):
+            lines = output_lines([program, "--no-strip-underscore", "@symbols"], {"symbols": response_file(mangled)})
+            names.update(zip(mangled, "".join(lines).splitlines(), strict=False))
+    return names
+
+
+def bare_name(name: str) -> str:
+    """Return a kernel's name without its result, template arguments and parameters: ns::f for `void ns::f<1>(int)`."""
+    name = name.removeprefix("void ").replace("(anonymous namespace)::", "")
+    return re.split(r"[<(]", name, maxsplit=1)[0]
