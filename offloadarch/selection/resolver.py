@@ -5,8 +5,8 @@ from collections.abc import Collection
 from offloadarch.core import catalog
 from offloadarch.core.rules import clash, rules
 from offloadarch.core.target_id import TargetId, facts, members
-from offloadarch.core.vendor import features as all_features
-from offloadarch.selection import conflicts, cuda_architectures, folding, supported
+from offloadarch.core.vendor import clash, rules
+from offloadarch.selection import conflicts, replaced_part as cuda_architectures, folding, supported
 from offloadarch.selection.expansion import Expansion, expand_fallback
 from offloadarch.selection.gpus import check_coverage
 from offloadarch.selection.items import parse

@@ -9,7 +9,7 @@ import pytest
 
 import offloadarch
 from helpers import bundled, compile_hip, error, ids, run, script, tool
-from offloadarch.compilers import probe
+from offloadarch.compilers.probing import probe
 
 
 def clang(version, *flags):

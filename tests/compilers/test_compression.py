@@ -4,7 +4,7 @@ import pytest
 
 import offloadarch
 from helpers import cli, compile_hip, error, run, system_file, tool
-from offloadarch.compilers.compression import nvcc_flags
+from offloadarch.compilers.llvm.compression import nvcc_flags
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from offloadarch import OffloadArchError, TargetId
-from offloadarch.compilers.refusal import Refusal
+from offloadarch.core.compiler import Refusal
 from offloadarch.core.machines.model import Gpus
 from offloadarch.core.target_id import read_target
 from offloadarch.selection.ports import Built

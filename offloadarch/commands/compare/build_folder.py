@@ -17,8 +17,8 @@ from offloadarch.commands.compare.options import CompareRequest
 from offloadarch.commands.compare.result_cache import ResultCache
 from offloadarch.compilers.commands import gpu_sources
 from offloadarch.compilers.commands.gpu_sources import GpuSource
-from offloadarch.compilers.compiler import Compiler
-from offloadarch.compilers.refusal import Refusal
+from offloadarch.compilers.probing.installed import Compiler
+from offloadarch.core.compiler import Refusal
 from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.target_id import TargetId, of_vendor
 from offloadarch.support.errors import failure

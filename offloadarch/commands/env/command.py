@@ -10,7 +10,7 @@ from offloadarch.builds.steering.environment import Build, environment
 from offloadarch.builds.steering.settings import Steering
 from offloadarch.commands.env.options import EnvRequest
 from offloadarch.commands.resolve.command import resolve
-from offloadarch.compilers.compiler import vendors_of
+from offloadarch.compilers.probing.installed import vendors_of
 from offloadarch.core.catalog import tools
 from offloadarch.core.catalog.model import VendorName, Version
 from offloadarch.selection.request import Request

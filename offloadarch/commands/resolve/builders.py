@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from offloadarch.compilers.answers import BrokenCompiler
-from offloadarch.compilers.compiler import Compiler, vendors_of
+from offloadarch.compilers.probing.answers import BrokenCompiler
+from offloadarch.compilers.probing.installed import Compiler, vendors_of
 from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.target_id import TargetId
 from offloadarch.selection.ports import Builder
@@ -14,7 +14,7 @@ from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 
 if TYPE_CHECKING:
-    from offloadarch.compilers.toolkits import Toolkits
+    from offloadarch.compilers.probing.toolkits import Toolkits
 
 
 class Builders:
@@ -88,7 +88,7 @@ def _served_vendors(request: Request) -> set[VendorName]:
 def _toolkits(request: Request) -> "list[Toolkits]":
     if request.rocm is None and request.cuda is None:
         return []
-    from offloadarch.compilers.toolkits import Toolkits
+    from offloadarch.compilers.probing.toolkits import Toolkits
 
     has_compiler = "amd" in _served_vendors(request)
     ranges = {"rocm": request.rocm, "cuda": request.cuda}
@@ -104,6 +104,6 @@ def _llvm_releases(request: Request) -> list[Builder]:
     if request.compilers:
         reason = "LLVM releases stand in for a compiler, so they can't go with one."
         raise failure("bad-option", "llvm", reason, "Give one of them: leave out the compiler, or {}.", "llvm")
-    from offloadarch.compilers.llvm import LlvmReleases
+    from offloadarch.compilers.llvm.releases import LlvmReleases
 
     return [LlvmReleases(request.llvm, request.compiler_flags)]

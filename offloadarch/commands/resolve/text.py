@@ -5,7 +5,7 @@ from offloadarch.builds.emit.values import Values
 from offloadarch.commands import output
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.commands.resolve.options import ResolveRequest
-from offloadarch.compilers.compiler import vendors_of
+from offloadarch.compilers.probing.installed import vendors_of
 from offloadarch.selection.request import Request
 from offloadarch.support.errors import failure
 from offloadarch.support.wording import escaped, listed

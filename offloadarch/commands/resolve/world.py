@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from offloadarch.commands.resolve.at_file import STANDARD_INPUT, read_at_file
 from offloadarch.commands.resolve.builders import Builders
-from offloadarch.compilers.answers import BrokenCompiler
+from offloadarch.compilers.probing.answers import BrokenCompiler
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.machines.model import Gpus, Machine
@@ -81,7 +81,7 @@ class Host:
     def _compression(self, targets: Sequence[TargetId]) -> tuple[Mapping[str, tuple[str, ...]], Sequence[Note]]:
         if not self._request.compress:
             return {}, ()
-        from offloadarch.compilers import compression
+        from offloadarch.compilers.llvm import compression
 
         return compression.choose(targets, self._builders.compilers, self._request.rocm, self._request.cuda)
 

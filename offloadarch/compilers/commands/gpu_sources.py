@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from offloadarch.compilers.commands import compile_commands, custom_commands
 from offloadarch.compilers.commands.compile_commands import Compilation
-from offloadarch.compilers.compiler import vendors_of
+from offloadarch.compilers.probing.installed import vendors_of
 from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.process import Job

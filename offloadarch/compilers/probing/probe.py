@@ -7,8 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from offloadarch.compilers.answers import BUILDS, Answers, BrokenCompiler, Verdict
-from offloadarch.core.rules import clash
+from offloadarch.compilers.probing.answers import BUILDS, Answers, BrokenCompiler, Verdict
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note

@@ -7,8 +7,9 @@ would run, without running them.
 import os
 import re
 
-from offloadarch.compilers.answers import BrokenCompiler, Verdict
-from offloadarch.compilers.probe import Probe, complaint, errors
+from offloadarch.compilers.probing.answers import BrokenCompiler, Verdict
+from offloadarch.compilers.probing.probe import Probe, complaint, errors
+from offloadarch.core.catalog.model import SPIRV
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.process import Outcome
 from offloadarch.support.wording import listed

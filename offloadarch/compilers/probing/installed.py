@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from offloadarch.compilers import reasons
-from offloadarch.compilers.answers import BUILDS, Answers, BrokenCompiler, Verdict
-from offloadarch.compilers.refusal import Refusal
-from offloadarch.core.catalog.model import VendorName
+from offloadarch.core import refusal_reasons as reasons
+from offloadarch.compilers.probing.answers import BUILDS, Answers, BrokenCompiler, Verdict
+from offloadarch.core.compiler import Refusal
+from offloadarch.core.catalog.model import SPIRV, VendorName
 from offloadarch.core.target_id import TargetId, releases
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 from offloadarch.vendors.amd.vendor import SPIRV
 
 if TYPE_CHECKING:
-    from offloadarch.compilers.probe import Probe
+    from offloadarch.compilers.probing.probe import Probe
 
 # clang compiling HIP, clang compiling CUDA, or nvcc.
 _Mode = Literal["hip", "cuda", "nvcc"]
@@ -82,7 +82,7 @@ class Compiler:
         """Return what this compiler builds for `-arch=WORD`, or None if it is not nvcc."""
         if self._mode != "nvcc":
             return None
-        from offloadarch.compilers.nvcc import NvccProbe
+        from offloadarch.compilers.cuda_toolkit.probe import NvccProbe
 
         with self._asking():
             return NvccProbe(self._command, self._answers).meaning(word)
@@ -136,8 +136,8 @@ class Compiler:
 
     def _probe(self) -> "Probe":
         # These imports are slow, and a run that the cache answers does not need them.
-        from offloadarch.compilers.clang import CudaProbe, HipProbe
-        from offloadarch.compilers.nvcc import NvccProbe
+        from offloadarch.compilers.llvm.probes import CudaProbe, HipProbe
+        from offloadarch.compilers.cuda_toolkit.probe import NvccProbe
 
         if self._mode == "nvcc":
             return NvccProbe(self._command, self._answers)

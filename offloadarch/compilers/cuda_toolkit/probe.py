@@ -3,8 +3,8 @@
 import os
 import re
 
-from offloadarch.compilers.answers import Verdict
-from offloadarch.compilers.probe import Probe
+from offloadarch.compilers.probing.answers import Verdict
+from offloadarch.compilers.probing.probe import Probe
 from offloadarch.core.target_id import TargetId
 from offloadarch.vendors.nvidia import rules as nvidia
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from offloadarch.compilers import reasons
-from offloadarch.compilers.refusal import Refusal
+from offloadarch.core import refusal_reasons as reasons
+from offloadarch.core.compiler import Refusal
 from offloadarch.core import catalog
 from offloadarch.core.catalog import releases as toolkits
 from offloadarch.core.catalog.model import NEVER, VendorName, dotted

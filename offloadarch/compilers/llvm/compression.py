@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from offloadarch.compilers.compiler import Compiler, vendors_of
+from offloadarch.compilers.probing.installed import Compiler, vendors_of
 from offloadarch.core.catalog import releases
 from offloadarch.core.catalog.model import Version, dotted
 from offloadarch.core.target_id import TargetId, of_vendor

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from offloadarch.compilers import reasons
-from offloadarch.compilers.ranges import majors
-from offloadarch.compilers.refusal import Refusal
+from offloadarch.core import refusal_reasons as reasons
+from offloadarch.compilers.llvm.ranges import majors
+from offloadarch.core.compiler import Refusal
 from offloadarch.core import catalog
 from offloadarch.core.target_id import TargetId, fault, releases
 from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT, SPIRV
