@@ -41,9 +41,10 @@ def places_searched(commands: Iterable[Command]) -> Iterator[str]:
 
 
 def _command(program: str, flags: Sequence[str], vendor: VendorName, standing: str) -> Command:
+    model = "hip" if vendor == "amd" else "cuda"
     if standing == "named":
-        return Command(program, tuple(flags), vendor, "named")
-    return Command(program, tuple(flags), vendor, "found" if standing == "found" else "enabled")
+        return Command(program, tuple(flags), model, "named")
+    return Command(program, tuple(flags), model, "found" if standing == "found" else "enabled")
 
 
 def _split_flags(line: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from offloadarch.bridge.fields import Fields
 from offloadarch.selection.request import Command, Request, build_options, from_build, joined
+from offloadarch.vendors.nvidia import rules as nvidia
 
 
 def read_request(fields: Fields, compilers: Iterable[Command]) -> Request:
@@ -24,9 +25,17 @@ def read_request(fields: Fields, compilers: Iterable[Command]) -> Request:
         build_compilers=tuple(compilers),
         cuda=fields["cuda"] or fields["cuda_toolkit"] or None,
         libraries=tuple(_library(line) for line in fields.lines("match")),
-        cuda_architectures=fields["cuda_architectures"] or None,
+        replaced_part=_replaced_part(fields["cuda_architectures"]),
         unused=_selection(fields, "default"),
         cache_dir=os.path.join(fields["work"], "answers"),
+    )
+
+
+def _replaced_part(architectures: str) -> tuple[str, str] | None:
+    return (
+        ("nvidia", "" if architectures == "OFF" else nvidia.from_cmake(architectures.lower()))
+        if architectures
+        else None
     )
 
 

@@ -1,1 +1,1 @@
-"""Judges whether targets build: by asking a real compiler, or from the catalog for releases that are not installed."""
+"""One file for each compiler. core/compiler.py says what such a file provides."""

@@ -1,10 +1,132 @@
-"""A compiler's reason for not building a target."""
+"""The protocol of a compiler, such as clang or nvcc. Each compiler is a file in compilers/."""
 
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from offloadarch.core import plugins
+from offloadarch.core.catalog.model import Version
+from offloadarch.core.target_id import TargetId
+from offloadarch.support.errors import OffloadArchError
+from offloadarch.support.notes import Note
+
+
+class Banner(NamedTuple):
+    """What a compiler says about itself."""
+
+    # Its name for messages, such as "clang 19.1.7".
+    name: str
+    release: Version = ()
 
 
 class Refusal(NamedTuple):
+    """A reason for not building a target."""
+
     # The rest of a sentence that starts with "it", such as "needs LLVM 20, and the compiler is clang 19.1.7".
     reason: str
-    # Whether the same processor would build without the ID's xnack or sramecc setting.
+    # Whether the same processor would build without the ID's features.
     only_the_feature: bool = False
+    # Whether the cause may be a file that is not watched, so that the compiler must be asked again each time.
+    may_pass: bool = False
+
+
+class Compression(NamedTuple):
+    flags: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+class BrokenCompiler(OffloadArchError):
+    """A compiler is missing, hangs, or builds no target at all."""
+
+    @classmethod
+    def of(cls, program: str, reason: str, advice: str, option: str = "") -> "BrokenCompiler":
+        return cls(Note("broken-compiler", program, reason, advice, option))
+
+
+class AnotherCompiler(BrokenCompiler):
+    """A program did not answer as the compiler that it was taken for."""
+
+
+class Invocation(Protocol):
+    """A compiler on this machine, with the flags that the build gives it."""
+
+    # The program's path, and then the flags.
+    command: list[str]
+    banner: Banner
+
+    def watch(self, *paths: str) -> None:
+        """Make its cached answers depend on more files, such as the compiler behind a wrapper."""
+
+    def note(self, text: str) -> None:
+        """Keep a remark for the user with its answers."""
+
+
+class FlagList(Protocol):
+    """How a compiler builds one model: its flags for a list of targets, and the targets that it refuses."""
+
+    # The public name of these flags, such as "nvcc_flags".
+    name: str
+    model: str
+    # CMake's ID of the compiler, such as "NVIDIA".
+    cmake_id: str
+    # A compiler that is named for no model leaves this one to another compiler of the build, if there is one.
+    is_second_choice: bool = False
+    # `refusals` sets the banner or raises AnotherCompiler, so it may be tried before `--version`, which saves a run.
+    reads_banner: bool = False
+    # The processors that the compiler may build alone, and yet refuse in a list.
+    loners: Collection[str] = ()
+
+    def flags(self, targets: Sequence[TargetId]) -> list[str]:
+        """Return the flags for those of the targets that the model builds."""
+
+    def targets_after(self, arguments: Sequence[str], given: Collection[TargetId] = ()) -> set[TargetId]:
+        """Return the targets of a command in which these arguments follow the flags for `given`.
+
+        Words such as `native` name no target.
+        """
+
+    def refusals(self, invocation: Invocation, targets: Sequence[TargetId]) -> Mapping[TargetId, Refusal]:
+        """Return the targets that must leave the list before it builds. The caller caches the answer."""
+
+    def meaning(self, invocation: Invocation, word: str) -> list[TargetId]:
+        """Return what the compiler builds for a word of its own, such as `all-major`, or nothing if it has none."""
+        return []
+
+    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> Compression:
+        """Return the flags that compress device code, so that the toolkit's release `oldest` can still read it."""
+        return Compression()
+
+
+class Compiler(Protocol):
+    # One for each model that it builds.
+    flag_lists: Sequence[FlagList]
+    # The starts of the environment variables that may change its answers.
+    variables: tuple[str, ...] = ()
+
+    def banner(self, line: str) -> Banner | None:
+        """Return what a line of the answer to `--version` says, or None if it is not this compiler's line."""
+
+    def host_compiler_flags(self, path: str) -> list[str]:
+        """Return the flags that make it use another program for host code."""
+        return []
+
+
+def compilers() -> Mapping[str, Compiler]:
+    return plugins.members("compilers")
+
+
+def flag_lists() -> Sequence[FlagList]:
+    """Return the lists of all compilers. The first of a model is the one that is meant where no compiler is named."""
+    return list(dict.fromkeys(each for compiler in compilers().values() for each in compiler.flag_lists))
+
+
+def recognise(answer: str) -> tuple[str, Banner] | None:
+    """Return the name of the compiler that gave this answer to `--version`, and its banner.
+
+    The earliest line decides, because a wrapper such as hipcc speaks before the compiler that it runs.
+    """
+    for line in answer.splitlines():
+        for name, compiler in compilers().items():
+            banner = compiler.banner(line)
+            if banner:
+                return name, banner
+    return None

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from offloadarch.core.compiler import Refusal
 from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.compiler import Refusal
 from offloadarch.core.machines.model import Gpus
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, NamedTuple
 
-from offloadarch.core.catalog.model import VendorName
 from offloadarch.support.options import Option, fill, options_of, repeatable
 
 
@@ -14,8 +13,9 @@ class Command(NamedTuple):
 
     program: str
     flags: tuple[str, ...] = ()
-    # The vendor whose targets it is asked about. None means every vendor that such a compiler builds for.
-    vendor: VendorName | None = None
+    # The model that it is asked about. None means every model that it builds. It then comes before a compiler that
+    # is not "named", unless that model is only its second choice, as CUDA is clang's.
+    model: str | None = None
     # How sure we are that the build uses it. "named": the caller said so. "enabled": the build system has chosen it,
     # or will. "found": it is on the machine, and the build may use another.
     standing: Literal["named", "enabled", "found"] = "named"
@@ -85,8 +85,9 @@ class Request(NamedTuple):
     build_compilers: tuple[Command, ...] = ()
     # The name and the list of each library to match. They act as `supported`, and stand in for an empty selection.
     libraries: tuple[tuple[str, str], ...] = ()
-    # The user's CMAKE_CUDA_ARCHITECTURES, which replaces the NVIDIA targets that the selection has or may detect.
-    cuda_architectures: str | None = None
+    # A vendor, and the selection that replaces its targets among those that `selection` has or may detect. It may be
+    # empty, and `all` and `all-major` mean what the compiler makes of them.
+    replaced_part: tuple[str, str] | None = None
     # A selection that is only checked for mistakes, such as a project's default when the user has asked for another.
     unused: str = ""
     cache_dir: str | None = None
@@ -98,7 +99,7 @@ class Request(NamedTuple):
     @property
     def amd_flags(self) -> tuple[str, ...]:
         """The flags with which AMD's targets are compiled."""
-        return next((command.flags for command in self.compilers if command.vendor != "nvidia"), self.compiler_flags)
+        return next((command.flags for command in self.compilers if command.model != "cuda"), self.compiler_flags)
 
 
 def build_options() -> dict[str, type]:

@@ -1,76 +1,51 @@
 """The resolver's answer: a list of targets, with the flags and definitions that follow from it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from offloadarch.core import catalog
-from offloadarch.core.target_id import TargetId, facts, of_vendor
+from offloadarch.core.compiler import flag_lists
+from offloadarch.core.target_id import TargetId, facts
 from offloadarch.support.notes import Note, texts
-from offloadarch.vendors.amd import rules as amd
-from offloadarch.vendors.nvidia import rules as nvidia
-
-Origins = Mapping[TargetId, tuple[str, ...]]
-_NO_ORIGINS: Origins = {}
-_NO_COMPRESSION: Mapping[str, tuple[str, ...]] = {}
 
 
-class _Fields(NamedTuple):
+class Resolution(NamedTuple):
+    """A resolved list. It also has an attribute for each list of flags that a compiler declares, such as `flags`."""
+
     targets: tuple[TargetId, ...]
     # Every target that was left out or replaced, and why.
-    notes: tuple[str, ...] = ()
-    # The items that added each target.
-    origins: Mapping[TargetId, tuple[str, ...]] = _NO_ORIGINS
-
-
-class Resolution(_Fields):
-    """A resolved list.
-
-    Programs may unpack it as `targets, notes, origins`, so later additions are attributes and not more fields.
-    """
-
-    # The notes as data.
     details: tuple[Note, ...] = ()
+    # The items that added each target.
+    origins: Mapping[TargetId, tuple[str, ...]] = {}
+    # The processor and the name of each product that the selection names or detects.
+    products: tuple[tuple[str, str], ...] = ()
+    # The flags that compress device code, by the name of the list of flags that ends with them.
+    compression: Mapping[str, tuple[str, ...]] = {}
+    # The names of the lists of flags that the request's compilers take.
+    flag_lists: tuple[str, ...] = ()
     # For builds: the compilers that answered, and the files whose change may change the answer.
     asked: tuple[str, ...] = ()
     depends_on: tuple[str, ...] = ()
     # Every file that the answer depends on. None if it depends on more, such as this machine's GPUs.
     inputs: tuple[str, ...] | None = None
-    # The processor and the name of each product that the selection names or detects.
-    products: tuple[tuple[str, str], ...] = ()
-    # The flags that compress device code, by the name of the list of flags that ends with them.
-    compression: Mapping[str, tuple[str, ...]] = _NO_COMPRESSION
 
-    @classmethod
-    def of(
-        cls, targets: Iterable[TargetId], notes: Iterable[Note] = (), origins: Origins = _NO_ORIGINS
-    ) -> "Resolution":
-        """Make a result from notes as data, of which repeats are dropped."""
-        details = tuple(dict.fromkeys(notes))
-        resolution = cls(tuple(targets), texts(details), origins)
-        resolution.details = details
-        return resolution
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return texts(self.details)
 
     @property
     def processors(self) -> list[str]:
         return list(dict.fromkeys(target.processor for target in self.targets))
 
     @property
-    def flags(self) -> list[str]:
-        """clang's flags for the AMD targets."""
-        return self._compressed("flags", amd.clang_flags(of_vendor(self.targets, "amd")))
+    def flags_by_list(self) -> dict[str, list[str]]:
+        return {each.name: [*each.flags(self.targets), *self.compression.get(each.name, ())] for each in flag_lists()}
 
-    @property
-    def cuda_flags(self) -> list[str]:
-        """clang's flags for the NVIDIA targets."""
-        return self._compressed("cuda_flags", nvidia.clang_flags(of_vendor(self.targets, "nvidia")))
-
-    @property
-    def nvcc_flags(self) -> list[str]:
-        """nvcc's flags for the NVIDIA targets."""
-        return self._compressed("nvcc_flags", nvidia.nvcc_flags(of_vendor(self.targets, "nvidia")))
-
-    def _compressed(self, name: str, flags: list[str]) -> list[str]:
-        return [*flags, *self.compression.get(name, ())]
+    def __getattr__(self, name: str) -> list[str]:
+        flags = self.flags_by_list
+        if name not in flags:
+            raise AttributeError(f"a Resolution has no attribute {name!r}")
+        return flags[name]
 
     @property
     def definitions(self) -> dict[str, int]:

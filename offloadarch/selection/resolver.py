@@ -5,8 +5,8 @@ from collections.abc import Collection
 from offloadarch.core import catalog
 from offloadarch.core.rules import clash, rules
 from offloadarch.core.target_id import TargetId, facts, members
-from offloadarch.core.vendor import clash, rules
-from offloadarch.selection import conflicts, replaced_part as cuda_architectures, folding, supported
+from offloadarch.core.vendor import features as all_features
+from offloadarch.selection import conflicts, folding, replaced_part, supported
 from offloadarch.selection.expansion import Expansion, expand_fallback
 from offloadarch.selection.gpus import check_coverage
 from offloadarch.selection.items import parse
@@ -45,10 +45,10 @@ class _Resolver:
             self._limits.append(supported.by_project(request.supported, expansion))
         self._limits += [supported.by_library(name, targets) for name, targets in request.libraries]
 
-        if request.cuda_architectures is None:
+        if request.replaced_part is None:
             self._asked = Expansion(request.selection, world, fallback)
         else:
-            self._asked = cuda_architectures.expand_with(request.cuda_architectures, request.selection, world, fallback)
+            self._asked = replaced_part.expand_with(*request.replaced_part, request.selection, world, fallback)
         self._ledger = Ledger(request.skip_unsupported, request.strict)
         self._ledger.note(*self._asked.notes, *notes_on_limits)
         self._picks = Picks()
@@ -76,9 +76,8 @@ class _Resolver:
         if self._request.runs_on is not None:
             self._ledger.note(*check_coverage(targets, self._request.runs_on, self._world))
         origins = {target: tuple(sorted(self._picks[target].origins)) for target in targets}
-        resolution = Resolution.of(targets, self._ledger.notes(), origins)
-        resolution.products = tuple(dict.fromkeys(self._asked.products))
-        return resolution
+        notes, products = dict.fromkeys(self._ledger.notes()), dict.fromkeys(self._asked.products)
+        return Resolution(tuple(targets), tuple(notes), origins, tuple(products))
 
     def _screen(self, target: TargetId, claim: Claim) -> None:
         """Pick a target if it passes `no-`, `require` and `supported`. Whatever replaces it is screened in turn."""
@@ -197,7 +196,8 @@ class _Resolver:
         return None
 
     def _check_not_empty(self) -> None:
-        if self._picks or self._request.allow_empty or self._request.cuda_architectures == cuda_architectures.OFF:
+        is_switched_off = self._request.replaced_part and not self._request.replaced_part[1]
+        if self._picks or self._request.allow_empty or is_switched_off:
             return
         why = clauses(self._ledger.notes() or ["no item adds a target (no-ITEM only removes; start from all)"])
         reason = f"the list is empty: {why} A compiler given no target silently builds its default."

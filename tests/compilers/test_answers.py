@@ -1,4 +1,5 @@
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,6 +16,7 @@ def counted(work):
         cache = work / "cache"
 
         def ask(self, selection, flags=("-nogpulib",)):
+            time.sleep(0.03)  # nothing is cached about a file that changed in the current tick of the clock
             (work / "log").write_text("")
             return ids(selection, compiler=self.path, compiler_flags=flags, cache_dir=self.cache), len(
                 (work / "log").read_text()
@@ -65,7 +67,7 @@ def test_a_new_device_library_is_noticed(counted, work):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: b"", lambda data: data[:-9], lambda data: b"\xff\0", lambda data: data.replace(b"builds", b"name")],
+    [lambda data: b"", lambda data: data[:-9], lambda data: b"\xff\0", lambda data: data.replace(b"null", b'["no"]')],
 )
 def test_a_damaged_cache_is_ignored(counted, damage):
     counted.ask("gfx942")

@@ -4,7 +4,7 @@ import pytest
 
 import offloadarch
 from helpers import cli, compile_hip, error, run, system_file, tool
-from offloadarch.compilers.llvm.compression import nvcc_flags
+from offloadarch.compilers.nvcc import compression_flags
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -46,7 +46,7 @@ def test_a_format_that_a_release_cannot_read_is_an_error_with_the_way_out():
     ],
 )
 def test_nvcc_uses_zstd_only_for_drivers_that_read_it(nvcc, oldest, mode):
-    assert nvcc_flags(nvcc, oldest) == ("-Xfatbin=-compress-all", *([f"--compress-mode={mode}"] if mode else []))
+    assert compression_flags(nvcc, oldest) == ("-Xfatbin=-compress-all", *([f"--compress-mode={mode}"] if mode else []))
 
 
 @pytest.mark.parametrize(("cuda", "has_zstd"), [(">=12.2", False), (">=12.4", True)])

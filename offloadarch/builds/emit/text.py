@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 
 from offloadarch.builds.emit.values import Values
+from offloadarch.core.compiler import flag_lists
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import as_json, texts
 
@@ -23,18 +24,18 @@ def separated_by(separator: str) -> Callable[[Values], str]:
 
 
 def flags(values: Values) -> str:
-    """Return the flags for one compiler: nvcc's if the compiler takes only NVIDIA's targets, and else clang's."""
+    """Return the flags of the request's compiler. With none, those of the first compiler that builds each target."""
     resolution = values.resolution
-    if "amd" not in values.vendors:
-        return _as_line(" ".join(resolution.nvcc_flags))
-    if "nvidia" in values.vendors and resolution.flags and resolution.cuda_flags:
+    firsts = (next(each.name for each in flag_lists() if each.flags([target])) for target in resolution.targets)
+    names = resolution.flag_lists or tuple(dict.fromkeys(firsts))
+    if len(names) > 1:
         raise failure(
             "bad-option",
             "flags",
             "flags go to one vendor's compiler, and this list has AMD and NVIDIA targets.",
             "Resolve it twice, with no-nvidia and with no-amd, or take both from the JSON.",
         )
-    return _as_line(" ".join(resolution.flags or resolution.cuda_flags))
+    return _as_line(" ".join(flag for name in names for flag in resolution.flags_by_list[name]))
 
 
 def document(values: Values) -> str:

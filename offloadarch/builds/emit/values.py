@@ -7,7 +7,6 @@ from offloadarch.core import catalog
 from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.model import models
 from offloadarch.core.target_id import TargetId, facts, of_vendor
-from offloadarch.core.vendor import vendors as all_vendors
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support import installation
 from offloadarch.support.notes import Spelling, as_keyword
@@ -23,8 +22,6 @@ class Values(NamedTuple):
     resolution: Resolution
     # What the user asked for. Generated files quote it in their first line.
     selection: str = ""
-    # The vendors whose targets the compiler takes. NVIDIA alone means that the compiler is nvcc.
-    vendors: Collection[VendorName] = tuple(all_vendors())
     # How notes write the name of an option: --skip-unsupported on the command line, SKIP_UNSUPPORTED in CMake.
     spelling: Spelling = as_keyword
 
@@ -34,9 +31,7 @@ class Values(NamedTuple):
         return {
             "targets": [str(target) for target in resolution.targets],
             "processors": resolution.processors,
-            "flags": resolution.flags,
-            "cuda_flags": resolution.cuda_flags,
-            "nvcc_flags": resolution.nvcc_flags,
+            **resolution.flags_by_list,
             "definitions": [f"{name}={value}" for name, value in resolution.definitions.items()],
         }
 
@@ -46,7 +41,7 @@ class Values(NamedTuple):
         Targets that a project does not compile are not in its binary, so they must not change its definitions.
         """
         targets = [target for target in self.resolution.targets if target.vendor in vendors]
-        return Values(Resolution.of(targets)) if targets else self
+        return Values(Resolution(tuple(targets))) if targets else self
 
     def architectures(self, vendor: VendorName) -> list[str]:
         """Return one vendor's targets as CMAKE_HIP_ARCHITECTURES or CMAKE_CUDA_ARCHITECTURES spells them."""

@@ -1,9 +1,8 @@
 """The variables that `--set NAME[:FORMAT]` names: a project's own, which no row of tools.json knows."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
-from offloadarch.core.catalog.model import VendorName
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.wording import listed, quoted
@@ -32,12 +31,12 @@ def parse(options: Iterable[str]) -> dict[str, str]:
     return formats
 
 
-def values(formats: Mapping[str, str], resolution: Resolution, vendors: Collection[VendorName]) -> dict[str, str]:
-    """Return each variable's value: what `resolve --format` prints for a compiler of these vendors."""
+def values(formats: Mapping[str, str], resolution: Resolution) -> dict[str, str]:
+    """Return each variable's value: what `resolve --format` prints."""
     from offloadarch.builds.emit import EMITTERS
     from offloadarch.builds.emit.values import Values
 
-    return {name: EMITTERS[form](Values(resolution, vendors=vendors)).rstrip("\n") for name, form in formats.items()}
+    return {name: EMITTERS[form](Values(resolution)).rstrip("\n") for name, form in formats.items()}
 
 
 def _bad(option: str, reason: str, fix: str) -> OffloadArchError:

@@ -17,9 +17,9 @@ from offloadarch.commands.compare.options import CompareRequest
 from offloadarch.commands.compare.result_cache import ResultCache
 from offloadarch.compilers.commands import gpu_sources
 from offloadarch.compilers.commands.gpu_sources import GpuSource
-from offloadarch.compilers.probing.installed import Compiler
-from offloadarch.core.compiler import Refusal
+from offloadarch.compilers.probing.installed import InstalledCompiler as Compiler
 from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.compiler import Refusal
 from offloadarch.core.target_id import TargetId, of_vendor
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
@@ -104,10 +104,9 @@ class BuildFolder:
         return found
 
     def _compiler(self, source: GpuSource, vendor: VendorName) -> Compiler:
-        flags = [*source.set_up_flags, *(["-mcode-object-version=6"] if vendor == "amd" else [])]
-        key = (vendor, source.program, *flags)
+        key = (vendor, source.program, *source.set_up_flags)
         if key not in self._compilers:
-            self._compilers[key] = Compiler(source.program, flags, vendor, self._cache_folder)
+            self._compilers[key] = source.compiler(self._cache_folder)
         return self._compilers[key]
 
     def _ask_compilers(self) -> set[TargetId]:

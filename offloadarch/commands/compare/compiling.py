@@ -109,7 +109,7 @@ class Batch:
 
     def _read_meanings(self, build: Build) -> meanings.Meanings:
         with self._path(build, "txt").open(encoding="utf-8", errors="replace") as file:
-            return meanings.of_ptx(file.read()) if build.source.is_nvcc else meanings.of_ir(file)
+            return meanings.of_ptx(file.read()) if build.source.flag_list.name == "nvcc_flags" else meanings.of_ir(file)
 
     def _result(self, task: Task) -> Result:
         own, replacement = task.builds

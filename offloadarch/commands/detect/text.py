@@ -40,7 +40,7 @@ def _print_processors(devices: Sequence[Device], form: str) -> None:
     from offloadarch.builds.emit.values import Values
     from offloadarch.selection.resolution import Resolution
 
-    output.result(EMITTERS[form](Values(Resolution.of(processors))))
+    output.result(EMITTERS[form](Values(Resolution(tuple(processors)))))
 
 
 def _by_card(devices: Sequence[Device]) -> list[list[Device]]:

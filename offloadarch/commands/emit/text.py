@@ -22,7 +22,7 @@ def headers(request: HeadersRequest) -> None:
         return
     resolution = resolve(request.resolve)
     output.notes(resolution.details)
-    write_headers(request.output, resolution.targets, request.resolve.amd_flags)
+    write_headers(request.output, resolution.targets, request.resolve.compiler_flags)
 
 
 def _write(request: CMakeRequest | MesonRequest, form: str) -> None:

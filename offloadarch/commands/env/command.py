@@ -10,7 +10,6 @@ from offloadarch.builds.steering.environment import Build, environment
 from offloadarch.builds.steering.settings import Steering
 from offloadarch.commands.env.options import EnvRequest
 from offloadarch.commands.resolve.command import resolve
-from offloadarch.compilers.probing.installed import vendors_of
 from offloadarch.core.catalog import tools
 from offloadarch.core.catalog.model import VendorName, Version
 from offloadarch.selection.request import Request
@@ -42,7 +41,7 @@ class RequestedChoice:
 
         if self._request.cuda:
             return releases.matching("cuda", self._request.cuda)[-1].minor
-        programs = [command.program for command in self._request.compilers if command.vendor != "amd"]
+        programs = [command.program for command in self._request.compilers if command.model != "hip"]
         try:
             (outcome,) = process.run_all([[programs[0] if programs else "nvcc", "--version"]], _SECONDS_TO_ASK_NVCC)
         except OSError:
@@ -71,6 +70,4 @@ def build_for(request: EnvRequest, choice: RequestedChoice) -> Build:
     if not request.own_variables:
         return build
     formats = own_variables.parse(request.own_variables)
-    compilers = request.resolve.compilers
-    vendors = vendors_of(compilers[0].program if compilers else "")
-    return build._replace(own_variables=own_variables.values(formats, choice.resolution, vendors))
+    return build._replace(own_variables=own_variables.values(formats, choice.resolution))

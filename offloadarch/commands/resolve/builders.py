@@ -1,11 +1,12 @@
 """The compilers and releases that a request names, which judge whether each target builds."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
-from offloadarch.compilers.probing.answers import BrokenCompiler
-from offloadarch.compilers.probing.installed import Compiler, vendors_of
-from offloadarch.core.catalog.model import VendorName
+from offloadarch.compilers.probing.installed import InstalledCompiler
+from offloadarch.core.compiler import BrokenCompiler, Compression, Refusal, flag_lists
+from offloadarch.core.model import models
 from offloadarch.core.target_id import TargetId
 from offloadarch.selection.ports import Builder
 from offloadarch.selection.request import Command, Request
@@ -17,38 +18,84 @@ if TYPE_CHECKING:
     from offloadarch.compilers.probing.toolkits import Toolkits
 
 
+class CompilersChanged(Exception):
+    """A compiler is no longer to be asked, so the request must be resolved again."""
+
+
+class _Asked(NamedTuple):
+    """One command of a request, as a Builder for one model."""
+
+    builders: "Builders"
+    command: Command
+    compiler: InstalledCompiler
+
+    def refusals(self, targets: Sequence[TargetId]) -> Mapping[TargetId, Refusal]:
+        with self.builders.asking(self):
+            return self.compiler.refusals(targets)
+
+
 class Builders:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._llvm = _llvm_releases(request)
         self._toolkits = _toolkits(request)
-        self._commands: dict[Compiler, Command] = {}
-        for command in request.compilers:
-            for vendor in (command.vendor,) if command.vendor else vendors_of(command.program):
-                self._commands[Compiler(command.program, command.flags, vendor, request.cache_dir)] = command
+        self._candidates = [
+            _Asked(self, command, InstalledCompiler(command.program, command.flags, model, request.cache_dir))
+            for command in request.compilers
+            for model in ([command.model] if command.model else dict.fromkeys(each.model for each in flag_lists()))
+        ]
+        # The compilers that have answered a question.
+        self.asked: list[InstalledCompiler] = []
+        # A note for each compiler that was broken, and is no longer asked.
+        self.dropped: list[Note] = []
 
-    @property
-    def compilers(self) -> list[Compiler]:
-        return list(self._commands)
+    def of_vendor(self, vendor: str) -> list[Builder]:
+        toolkits = [each.beside_compiler(self._serves(vendor)) for each in self._toolkits if each.vendor == vendor]
+        return [*self._llvm, *toolkits, *self._compilers(vendor)]
 
-    @property
-    def asked(self) -> list[Compiler]:
-        """The compilers that have answered a question."""
-        return [compiler for compiler in self._commands if compiler.was_asked]
+    def meaning(self, vendor: str, word: str) -> list[TargetId]:
+        """Return what a vendor's compiler builds for a word of its own, such as `all-major`, or nothing."""
+        for each in self._compilers(vendor):
+            with self.asking(each):
+                targets = each.compiler.meaning(word)
+            if targets:
+                return targets
+        return []
 
-    def of_vendor(self, vendor: VendorName) -> list[Builder]:
-        with_vendor: list[Toolkits | Compiler] = [*self._toolkits, *self._commands]
-        return [*self._llvm, *(builder for builder in with_vendor if builder.vendor == vendor)]
+    @contextmanager
+    def asking(self, asked: _Asked) -> Iterator[None]:
+        """Record that a compiler answered, or drop it if it fails and the build may not use it for this model."""
+        try:
+            yield
+        except BrokenCompiler as error:
+            if asked.command.standing == "found":
+                reason = f"the catalog answers in place of a compiler, as {error.reason}"
+                self.dropped.append(error.details[0]._replace(reason=reason))
+            elif asked.command.model or asked.compiler.flag_list:
+                raise
+            self._candidates.remove(asked)
+            self.asked = [compiler for compiler in self.asked if compiler is not asked.compiler]
+            raise CompilersChanged from None
+        if asked.compiler not in self.asked:
+            self.asked.append(asked.compiler)
 
-    def drop_broken(self, error: BrokenCompiler) -> Note:
-        """Stop asking the compiler that has just failed, and return a note that says so.
+    def flag_lists_for(self, targets: Sequence[TargetId]) -> tuple[str, ...]:
+        """Return the names of the lists of flags with which the request's compilers build these targets."""
+        vendors = dict.fromkeys(target.vendor for target in targets)
+        used = (each.compiler.flag_list for vendor in vendors for each in self._compilers(vendor)[:1])
+        return tuple(dict.fromkeys(flag_list.name for flag_list in used if flag_list))
 
-        The error is raised again unless that compiler was merely found on the machine, as the build may not use it.
-        """
-        broken = next(compiler for compiler in self._commands if compiler.is_broken)
-        if self._commands.pop(broken).standing != "found":
-            raise error
-        return error.details[0]._replace(reason=f"the catalog answers in place of a compiler, as {error.reason}")
+    def compression(self, targets: Sequence[TargetId]) -> dict[str, Compression]:
+        """Return how to compress device code, for each list of flags that has some of the targets."""
+        found = {}
+        for flag_list in flag_lists():
+            if flag_list.flags(targets):
+                vendors = models()[flag_list.model].vendors
+                compilers = [each.compiler for each in self._of_model(flag_list.model)]
+                answers = [compiler.answers for compiler in compilers if compiler.flag_list is flag_list]
+                oldest = min((each.oldest for each in self._toolkits if each.vendor in vendors), default=None)
+                found[flag_list.name] = flag_list.compression(answers, oldest)
+        return found
 
     def notes_on(self, targets: Sequence[TargetId]) -> list[Note]:
         notes = [note for compiler in self.asked for note in compiler.notes]
@@ -57,14 +104,32 @@ class Builders:
             notes += toolkits.notes(targets)
         return notes
 
+    def _compilers(self, vendor: str) -> list[_Asked]:
+        return [each for name, model in models().items() if vendor in model.vendors for each in self._of_model(name)]
+
+    def _of_model(self, model: str) -> list[_Asked]:
+        """Return the compilers to ask about a model. One that is named for no model comes before the build's own."""
+        own = [each for each in self._candidates if each.command.model == model]
+        if any(each.command.standing == "named" for each in own):
+            return own
+        general = [each for each in self._candidates if each.command.model is None and each.compiler.model == model]
+        able = {each: flag_list for each in general if (flag_list := each.compiler.flag_list)}
+        first_choice = [each for each, flag_list in able.items() if not flag_list.is_second_choice]
+        return first_choice or own or list(able)
+
+    def _serves(self, vendor: str) -> bool:
+        """Return whether the build surely has a compiler for a vendor."""
+        sure = [each for each in self._candidates if each.command.standing != "found"]
+        able = [each for each in sure if vendor in models()[each.compiler.model].vendors]
+        return any(each.command.model for each in able) or any(each.compiler.flag_list for each in able)
+
     def _check_vendors(self, targets: Sequence[TargetId]) -> list[Note]:
         """Raise an error if the named compiler is for none of the list, and return a note if it is for only a part."""
         named = next((command for command in self._request.compilers if command.standing == "named"), None)
-        served = _served_vendors(self._request)
-        others = [target for target in targets if target.vendor not in served]
-        if named is None or not others:
+        if named is None:
             return []
-        if len(others) == len(targets):
+        others = [target for target in targets if not self._serves(target.vendor)]
+        if others and len(others) == len(targets):
             reason = f"{named.program} can't build {listed(others)}, which is for another vendor's compiler."
             raise failure("cannot-build", listed(others), reason, "Name that one: {}.", "compiler")
         unjudged = listed(target for target in others if not self.of_vendor(target.vendor))
@@ -74,25 +139,13 @@ class Builders:
         return [Note("compiler", unjudged, reason)]
 
 
-def _served_vendors(request: Request) -> set[VendorName]:
-    """Return the vendors for which the build surely has a compiler."""
-    served: set[VendorName] = set()
-    for command in request.compilers:
-        if command.standing == "named":
-            served.update(vendors_of(command.program))
-        elif command.standing == "enabled" and command.vendor:
-            served.add(command.vendor)
-    return served
-
-
 def _toolkits(request: Request) -> "list[Toolkits]":
     if request.rocm is None and request.cuda is None:
         return []
     from offloadarch.compilers.probing.toolkits import Toolkits
 
-    has_compiler = "amd" in _served_vendors(request)
     ranges = {"rocm": request.rocm, "cuda": request.cuda}
-    return [Toolkits(name, text, has_compiler) for name, text in ranges.items() if text is not None]
+    return [Toolkits(name, text) for name, text in ranges.items() if text is not None]
 
 
 def _llvm_releases(request: Request) -> list[Builder]:

@@ -5,7 +5,6 @@ from offloadarch.builds.emit.values import Values
 from offloadarch.commands import output
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.commands.resolve.options import ResolveRequest
-from offloadarch.compilers.probing.installed import vendors_of
 from offloadarch.selection.request import Request
 from offloadarch.support.errors import failure
 from offloadarch.support.wording import escaped, listed
@@ -26,7 +25,7 @@ def run(request: ResolveRequest) -> None:
 def render(request: Request, form: str, explain: bool = False) -> str:
     """Resolve a request, print its notes, and return its list in this format."""
     resolution = resolve(request)
-    text = EMITTERS[form](Values(resolution, request.selection, vendors_of(request.compiler or ""), output.as_flag))
+    text = EMITTERS[form](Values(resolution, request.selection, output.as_flag))
     if explain:
         for target in resolution.targets:
             output.say(escaped(f"note: {target} comes from {listed(resolution.origins[target])}."))

@@ -1,11 +1,10 @@
 """Gives the resolver what it may not fetch itself: this machine's GPUs, files, and the compilers of a request."""
 
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
 
 from offloadarch.commands.resolve.at_file import STANDARD_INPUT, read_at_file
-from offloadarch.commands.resolve.builders import Builders
-from offloadarch.compilers.probing.answers import BrokenCompiler
+from offloadarch.commands.resolve.builders import Builders, CompilersChanged
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.machines.model import Gpus, Machine
@@ -14,7 +13,6 @@ from offloadarch.selection import resolver
 from offloadarch.selection.ports import Builder, Built
 from offloadarch.selection.request import Request
 from offloadarch.selection.resolution import Resolution
-from offloadarch.support.notes import Note
 from offloadarch.vendors.nvidia import rules as nvidia
 
 
@@ -29,23 +27,20 @@ class Host:
 
     def resolve(self) -> Resolution:
         """Run the resolver, and add what a build wants to know about how the answer came about."""
-        notes: list[Note] = []
-        while True:
-            try:
-                resolution = resolver.resolve(self._request, self)
-                break
-            except BrokenCompiler as error:
-                notes.append(self._builders.drop_broken(error))
-        has_dropped_a_compiler = bool(notes)
-        notes += [*resolution.details, *self._builders.notes_on(resolution.targets)]
-        compression, remarks = self._compression(resolution.targets)
-        result = Resolution.of(resolution.targets, [*notes, *remarks], resolution.origins)
-        result.compression = compression
-        result.asked = tuple(dict.fromkeys(f"{compiler.name} ({compiler.path})" for compiler in self._builders.asked))
-        result.depends_on = self._files_used()
-        result.inputs = None if has_dropped_a_compiler else self._inputs()
-        result.products = resolution.products or self._products_detected()
-        return result
+        resolution = self._resolve_with_working_compilers()
+        targets, builders = resolution.targets, self._builders
+        notes = [*builders.dropped, *resolution.details, *builders.notes_on(targets)]
+        compression = builders.compression(targets) if self._request.compress else {}
+        notes += [note for each in compression.values() for note in each.notes]
+        return resolution._replace(
+            details=tuple(dict.fromkeys(notes)),
+            products=resolution.products or self._products_detected(),
+            compression={name: each.flags for name, each in compression.items()},
+            flag_lists=builders.flag_lists_for(targets),
+            asked=tuple(dict.fromkeys(f"{compiler.name} ({compiler.path})" for compiler in builders.asked)),
+            depends_on=self._files_used(),
+            inputs=None if builders.dropped else self._inputs(),
+        )
 
     def builders(self, vendor: VendorName) -> list[Builder]:
         return self._builders.of_vendor(vendor)
@@ -71,19 +66,16 @@ class Host:
     def nvcc_targets(self, word: str) -> list[TargetId]:
         from offloadarch.core.catalog import releases
 
-        for compiler in self._builders.compilers:
-            targets = compiler.nvcc_targets(word)
-            if targets:
-                return targets
+        targets = self._builders.meaning("nvidia", word)
+        if targets:
+            return targets
         newest = releases.matching("cuda", self._request.cuda or ">0")[-1]
         return nvidia.nvcc_meaning(word, newest.supported)
 
-    def _compression(self, targets: Sequence[TargetId]) -> tuple[Mapping[str, tuple[str, ...]], Sequence[Note]]:
-        if not self._request.compress:
-            return {}, ()
-        from offloadarch.compilers.llvm import compression
-
-        return compression.choose(targets, self._builders.compilers, self._request.rocm, self._request.cuda)
+    def _resolve_with_working_compilers(self) -> Resolution:
+        while True:
+            with contextlib.suppress(CompilersChanged):
+                return resolver.resolve(self._request, self)
 
     def _files_used(self) -> tuple[str, ...]:
         paths = [*self._files, *(compiler.path for compiler in self._builders.asked), catalog.overlay_path()]

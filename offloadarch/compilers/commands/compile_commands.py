@@ -9,6 +9,7 @@ from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 from offloadarch.core import catalog
+from offloadarch.core.compiler import flag_lists
 from offloadarch.support.errors import failure
 
 _INCLUDE_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
@@ -38,6 +39,16 @@ class Compilation(NamedTuple):
         """The words that start the compiler, such as `ccache hipcc`."""
         before_flags = takewhile(lambda word: not word.startswith("-"), self.arguments)
         return tuple(word for word in before_flags if os.path.basename(word) != os.path.basename(self.file))
+
+    @property
+    def program(self) -> str:
+        """The compiler, without a launcher such as ccache."""
+        program = self.compiler[-1]
+        return os.path.join(self.folder, program) if os.path.dirname(program) else program
+
+    @property
+    def names_targets(self) -> bool:
+        return any(flag_list.targets_after(self.arguments) for flag_list in flag_lists())
 
     @property
     def include_dirs(self) -> tuple[str, ...]:

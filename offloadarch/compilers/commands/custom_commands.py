@@ -3,60 +3,81 @@
 Meson has no HIP language, so its projects often call the compiler from a `generator` or a `custom_target`.
 """
 
+import contextlib
 import json
 import os
-import re
 import shlex
 import shutil
-import subprocess
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
+from pathlib import Path
 
 from offloadarch.compilers.commands.compile_commands import Compilation
 from offloadarch.support.errors import failure
+from offloadarch.support.process import Job, run_one
 
 # The names that CMake and Meson give the rules of custom commands.
 _RULES = ("CUSTOM_COMMAND", "CUSTOM_COMMAND_DEP")
-_COMPILER = re.compile(r"(?:(?:amd)?clang(?:\+\+)?|hipcc|nvcc)(?:-[\d.]+)?(?:\.exe)?")
 _SOURCE_SUFFIXES = (".hip", ".cu", ".cpp", ".cc", ".cxx")
 _SECONDS = 300
 
 
-def read(build_dir: str) -> list[Compilation]:
+def read(build_dir: str, is_compiler: Callable[[str], bool]) -> list[Compilation]:
     """Return a command for each source that a custom command compiles. Only Ninja can list them."""
     if not os.path.isfile(os.path.join(build_dir, "build.ninja")):
         return []
     found: list[Compilation] = []
     for entry in json.loads(_ask_ninja(build_dir)):
-        if _COMPILER.search(entry["command"]):
-            found += _compilations(shlex.split(entry["command"]), entry["directory"])
+        if any(suffix in entry["command"] for suffix in _SOURCE_SUFFIXES):
+            with contextlib.suppress(ValueError):  # a script that only a shell can split is no plain compilation
+                found += _compilations(shlex.split(entry["command"]), entry["directory"], is_compiler)
     return found
 
 
 def _ask_ninja(build_dir: str) -> bytes:
     ninja = os.environ.get("NINJA") or shutil.which("ninja") or shutil.which("ninja-build") or "ninja"
-    command = [ninja, "-t", "compdb", *_RULES]
-    try:
-        return subprocess.run(command, cwd=build_dir, capture_output=True, check=True, timeout=_SECONDS).stdout
-    except (OSError, subprocess.SubprocessError) as error:
-        reason = f"can't ask Ninja for the custom commands in {build_dir}: {str(error).rstrip('.')}."
-        fix = "Put ninja on the PATH, or name the folder's compile_commands.json to do without them."
-        raise failure("bad-environment", build_dir, reason, fix) from None
+    with tempfile.TemporaryDirectory() as folder:
+        listing = Path(folder, "commands.json")
+        try:
+            outcome = run_one(Job([ninja, "-t", "compdb", *_RULES], build_dir, output_file=str(listing)), _SECONDS)
+            if outcome.status == 0:
+                return listing.read_bytes()
+            cause = outcome.output.strip()
+        except OSError as error:
+            cause = str(error)
+    reason = f"can't ask Ninja for the custom commands in {build_dir}: {cause.rstrip('.')}."
+    fix = "Put ninja on the PATH, or name the folder's compile_commands.json to do without them."
+    raise failure("bad-environment", build_dir, reason, fix)
 
 
-def _compilations(words: Sequence[str], folder: str) -> Iterator[Compilation]:
+def _compilations(words: Sequence[str], folder: str, is_compiler: Callable[[str], bool]) -> Iterator[Compilation]:
     """Yield the compilations in a shell's command line, such as `cd gpu && cmake -E env A=1 hipcc -c a.hip`."""
     for _, group in groupby(words, key=lambda word: word == "&&"):
         step = list(group)
         if step[0] == "cd":
             folder = os.path.join(folder, step[-1])
             continue
-        starts = [index for index, word in enumerate(step) if _COMPILER.fullmatch(os.path.basename(word))]
-        command = step[starts[0] :] if starts else []
+        command = _from_the_compiler_on(step, folder, is_compiler)
         sources = [word for before, word in pairwise(command) if _is_source(word) and before not in ("-o", "-include")]
         for source in sources:
             arguments = tuple(word for word in command if word == source or word not in sources)
             yield Compilation(folder, os.path.join(folder, source), arguments)
+
+
+def _from_the_compiler_on(step: list[str], folder: str, is_compiler: Callable[[str], bool]) -> list[str]:
+    """Return a command without what launches its compiler, or nothing if it compiles no source.
+
+    A program is asked what it is only if it is given a source, and -c or a GPU target. Others may not expect that.
+    """
+    first_source = next((index for index, word in enumerate(step) if _is_source(word)), 0)
+    if not first_source or not ("-c" in step or Compilation(folder, "", tuple(step)).names_targets):
+        return []
+    for index, word in enumerate(step[:first_source]):
+        program = shutil.which(os.path.join(folder, word) if os.path.dirname(word) else word)
+        if program and is_compiler(program):
+            return step[index:]
+    return []
 
 
 def _is_source(word: str) -> bool:

@@ -1,1 +1,1 @@
-"""The slower parts of nvcc.py, which are imported only when they are needed."""
+"""The parts of nvcc.py. The slower ones are imported only when they are needed."""

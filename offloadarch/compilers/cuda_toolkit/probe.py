@@ -3,9 +3,11 @@
 import os
 import re
 
-from offloadarch.compilers.probing.answers import Verdict
+from offloadarch.compilers.cuda_toolkit import spelling
 from offloadarch.compilers.probing.probe import Probe
-from offloadarch.core.target_id import TargetId
+from offloadarch.core import refusal_reasons
+from offloadarch.core.compiler import Refusal
+from offloadarch.core.target_id import TargetId, releases
 from offloadarch.vendors.nvidia import rules as nvidia
 
 
@@ -18,24 +20,24 @@ class NvccProbe(Probe):
     baseline = TargetId(processor="sm_75")
 
     def build_command(self, targets: list[TargetId]) -> list[str]:
-        return [*self.command, "--dryrun", *nvidia.nvcc_flags(targets), "-c", self.source, "-o", self.new_output_path()]
+        return [*self.command, "--dryrun", *spelling.flags(targets), "-c", self.source, "-o", self.new_output_path()]
 
-    def attempt(self, targets: list[TargetId]) -> dict[TargetId, Verdict]:
-        version, plan = self.run_together([[*self.command, "--version"], self.build_command(targets)])
-        release = re.search(r"release ([0-9]{1,3})\.([0-9]{1,3})\b", version.output)
-        if not release:
-            raise self.broken(version)
-        self.answers.name = f"nvcc {release[1]}.{release[2]}"
-        self.answers.release = (int(release[1]), int(release[2]))
+    def attempt(self, targets: list[TargetId]) -> dict[TargetId, Refusal]:
+        plan = self.run(self.build_command(targets))
         # _HERE_ is the real nvcc's folder, also when it is called through a wrapper.
         for folder in re.findall(r"^#\$ _HERE_=(.*\S)", plan.output, re.MULTILINE):
-            self.answers.watch(folder, os.path.join(folder, "nvcc"))
+            self.invocation.watch(folder, os.path.join(folder, "nvcc"))
         if plan.status == 0:
             return {}
 
         names = re.findall(r"Unsupported gpu architecture '([^']+)'", plan.output)
         named = [target for target in targets if str(target) in names or str(nvidia.twin(target)) in names]
-        return dict.fromkeys(named, Verdict("name")) if named else self.one_by_one(targets, plan)
+        return {target: self._lacks(target) for target in named} or self.one_by_one(targets, plan)
+
+    def _lacks(self, target: TargetId) -> Refusal:
+        return self.unknown(
+            refusal_reasons.outside(target, releases(target).toolkit, "CUDA", self.invocation.banner.release)
+        )
 
     def meaning(self, word: str) -> list[TargetId]:
         """Return the targets that nvcc builds for `-arch=WORD`, such as `-arch=all-major`."""

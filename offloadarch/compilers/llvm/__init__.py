@@ -1,1 +1,1 @@
-"""The slower parts of clang.py and hipcc.py, which are imported only when they are needed."""
+"""The parts of clang.py and hipcc.py. The slower ones are imported only when they are needed."""

@@ -1,73 +1,28 @@
-"""Chooses the flags that make a compiler compress its device code, in a format that the given releases can read."""
+"""Checks that clang compresses HIP's device code in a format that the given releases of ROCm can read."""
 
 import os
-import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from offloadarch.compilers.probing.installed import Compiler, vendors_of
-from offloadarch.core.catalog import releases
+from offloadarch.compilers.probing.probe import run_compiler
 from offloadarch.core.catalog.model import Version, dotted
-from offloadarch.core.target_id import TargetId, of_vendor
+from offloadarch.core.compiler import Compression
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
-from offloadarch.support.process import Outcome, run_all
 
-_SECONDS = 120
 _CLANG_FLAG = "--offload-compress"
 # clang has no flag for the format of a compressed bundle. Only this variable of the build's environment chooses it.
 _FORMAT_VARIABLE = "COMPRESSED_BUNDLE_FORMAT_VERSION"
 # For each format: the oldest HIP release that was seen to load it.
 _FIRST_HIP_RELEASE: Mapping[int, Version] = {2: (6, 3), 3: (6, 4)}
-_FIRST_NVCC_WITH_MODES = (12, 8)
-# The mode `size` uses zstd, which older drivers can't read. The mode `speed` uses LZ4, which all can.
-_FIRST_DRIVER_WITH_ZSTD = (12, 4)
 
 
-class Compression(NamedTuple):
-    # What to add to each of a Resolution's `flags`, `cuda_flags` and `nvcc_flags`, by that name.
-    flags: Mapping[str, tuple[str, ...]]
-    notes: tuple[Note, ...]
+def for_hip(programs: Sequence[str], oldest_rocm: Version | None) -> Compression:
+    return Compression((_CLANG_FLAG,), tuple(_check_format(programs, oldest_rocm)))
 
 
-def choose(
-    targets: Sequence[TargetId], compilers: Sequence[Compiler], rocm: str | None, cuda: str | None
-) -> Compression:
-    """Return the flags for a list. `rocm` and `cuda` are the ranges of releases that must read the result."""
-    flags: dict[str, tuple[str, ...]] = {}
-    notes: list[Note] = []
-    if of_vendor(targets, "amd"):
-        programs = {compiler.path for compiler in compilers if compiler.vendor == "amd"}
-        notes += _check_amd_format(sorted(programs), _oldest("rocm", rocm))
-        flags["flags"] = (_CLANG_FLAG,)
-    if of_vendor(targets, "nvidia"):
-        programs = {compiler.path for compiler in compilers if vendors_of(compiler.program) == ("nvidia",)}
-        nvcc = min(map(_nvcc_release, programs), default=None)
-        flags["nvcc_flags"] = nvcc_flags(nvcc, _oldest("cuda", cuda))
-        # clang hands this to the toolkit, whose default format is read by every driver that runs its programs.
-        flags["cuda_flags"] = ("-Xcuda-fatbinary", "--compress-all")
-    return Compression(flags, tuple(notes))
-
-
-def nvcc_flags(nvcc: Version | None, oldest_cuda: Version | None) -> tuple[str, ...]:
-    """Return nvcc's flags, given its release and the oldest CUDA release that must read the code, where known."""
-    flags = ("-Xfatbin=-compress-all",)
-    if (nvcc or oldest_cuda or ()) < _FIRST_NVCC_WITH_MODES:
-        return flags
-    # A program also runs on the drivers of all earlier releases with its toolkit's major number.
-    oldest = oldest_cuda or (nvcc or ())[:1]
-    return (*flags, "--compress-mode=size" if oldest >= _FIRST_DRIVER_WITH_ZSTD else "--compress-mode=speed")
-
-
-def _oldest(toolkit: str, specifier: str | None) -> Version | None:
-    if specifier is None:
-        return None
-    return min(release.minor for release in releases.matching(toolkit, specifier))
-
-
-def _check_amd_format(programs: Sequence[str], oldest_rocm: Version | None) -> list[Note]:
+def _check_format(programs: Sequence[str], oldest_rocm: Version | None) -> list[Note]:
     """Raise an error unless the oldest ROCm release reads what the compilers write. Without one, return a note."""
     if not programs:
         if oldest_rocm and oldest_rocm < max(_FIRST_HIP_RELEASE.values()):
@@ -116,24 +71,10 @@ def _bundle_format(program: str) -> int:
         source, output = Path(folder, "empty.hip"), Path(folder, "empty.out")
         source.touch()
         flags = ["-x", "hip", "-nogpulib", "-nogpuinc", "--offload-arch=gfx900", "--cuda-device-only", _CLANG_FLAG]
-        outcome = _run([program, *flags, "-c", str(source), "-o", str(output)], environment)
+        (outcome,) = run_compiler([[program, *flags, "-c", str(source), "-o", str(output)]], environment)
         head = output.read_bytes()[:6] if output.exists() else b""
     if not head.startswith(b"CCOB"):
         said = outcome.output.strip().partition("\n")[0][:200] or "its output is not compressed"
         fix = "Use clang 19 or later, built with zstd or zlib, or leave {} off."
         raise failure("cannot-build", "compress", f"{program} can't compress device code: {said}.", fix, "compress")
     return int.from_bytes(head[4:], "little")
-
-
-def _nvcc_release(program: str) -> Version:
-    found = re.search(r"release (\d+)\.(\d+)", _run([program, "--version"], None).output)
-    if not found:
-        raise failure("broken-compiler", program, f"{program} does not say which release it is.")
-    return int(found[1]), int(found[2])
-
-
-def _run(command: Sequence[str], environment: Mapping[str, str] | None) -> Outcome:
-    try:
-        return run_all([command], _SECONDS, environment)[0]
-    except OSError as error:
-        raise failure("broken-compiler", command[0], f"can't run {command[0]}: {error}.") from None

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from offloadarch.core import refusal_reasons as reasons
 from offloadarch.compilers.llvm.ranges import majors
+from offloadarch.core import catalog, refusal_reasons
 from offloadarch.core.compiler import Refusal
-from offloadarch.core import catalog
 from offloadarch.core.target_id import TargetId, fault, releases
 from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT, SPIRV
 
@@ -39,14 +38,14 @@ class LlvmReleases:
         if target.processor not in catalog.processors() or fault(target):
             return Refusal("is not in the catalog, which answers for LLVM releases")
         asked = f"and LLVM {major} was asked for"
-        absent = reasons.outside(target, releases(target).llvm, "LLVM", (major,))
+        absent = refusal_reasons.outside(target, releases(target).llvm, "LLVM", (major,))
         if absent:
             return Refusal(f"{absent}, {asked}")
-        late = reasons.late_feature(target, (major,))
+        late = refusal_reasons.late_feature(target, (major,))
         if late:
             return Refusal(f"{late}, {asked}", only_the_feature=True)
         if target.is_generic and not self._builds_generics(major):
-            return Refusal(reasons.old_code_object(f"LLVM {major}"))
+            return Refusal(refusal_reasons.old_code_object(f"LLVM {major}"))
         if target.processor == SPIRV and not is_alone and major < _FIRST_TO_MIX_SPIRV:
             return Refusal(f"needs LLVM {_FIRST_TO_MIX_SPIRV} to be in one list with gfx targets, {asked}")
         return None

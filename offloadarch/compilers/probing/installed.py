@@ -1,53 +1,39 @@
-"""Judges a list of targets by asking a real compiler, and remembers its answers."""
+"""Judges a list of targets by asking a real compiler, which is known by its answers and not by its file's name."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
 
-from offloadarch.core import refusal_reasons as reasons
-from offloadarch.compilers.probing.answers import BUILDS, Answers, BrokenCompiler, Verdict
-from offloadarch.core.compiler import Refusal
-from offloadarch.core.catalog.model import SPIRV, VendorName
-from offloadarch.core.target_id import TargetId, releases
+from offloadarch.compilers.probing.answers import Answers
+from offloadarch.core.compiler import (
+    AnotherCompiler,
+    BrokenCompiler,
+    Compiler,
+    FlagList,
+    Refusal,
+    compilers,
+    flag_lists,
+)
+from offloadarch.core.model import models
+from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
-from offloadarch.vendors.amd.vendor import SPIRV
-
-if TYPE_CHECKING:
-    from offloadarch.compilers.probing.probe import Probe
-
-# clang compiling HIP, clang compiling CUDA, or nvcc.
-_Mode = Literal["hip", "cuda", "nvcc"]
 
 # The flags that can't change the answer, or that would keep the probe from reaching code generation.
 _IRRELEVANT_FLAG = r"-O\w*|-g[0-9]?|-DNDEBUG|-fgpu-rdc|-f(offload-)?lto.*|-M[MDP]*|--?save-temps.*|--offload-arch=.*"
 _IRRELEVANT_WITH_VALUE = ("-include", "-imacros", "-x")
 
 
-def vendors_of(program: str) -> tuple[VendorName, ...]:
-    """Return the vendors that a compiler builds for, going by its name. Any name but nvcc and hipcc is a clang."""
-    name = os.path.basename(program).lower()
-    if "nvcc" in name:
-        return ("nvidia",)
-    if "hipcc" in name:
-        return ("amd",)
-    return ("amd", "nvidia")
+class InstalledCompiler:
+    """One program with its flags, asked about one model. It runs only for a question that is not cached."""
 
-
-class Compiler:
-    """One compiler with its flags, asked about one vendor's targets. It runs only for a question that is not cached."""
-
-    def __init__(self, program: str, flags: Sequence[str], vendor: VendorName, cache: str | None) -> None:
+    def __init__(self, program: str, flags: Sequence[str], model: str, cache: str | None) -> None:
         self.program = program
-        self.vendor = vendor
-        self.was_asked = False
-        self.is_broken = False
+        self.model = model
         self._flags = flags
         self._cache = cache
-        self._mode = _mode(program, vendor)
 
     @cached_property
     def path(self) -> str:
@@ -61,119 +47,105 @@ class Compiler:
             raise BrokenCompiler.of(self.program, reason, "Install it, or give its full path.")
         return os.path.abspath(found)
 
+    @cached_property
+    def answers(self) -> Answers:
+        return Answers([self.path, *_relevant(self._flags)], self.model, self._cache)
+
     @property
     def name(self) -> str:
-        return self._answers.name
+        return self.answers.banner.name
 
     @property
     def inputs(self) -> tuple[str, ...] | None:
         """The files whose change may change this compiler's answers, or None if they may change by themselves."""
-        return self._answers.inputs
+        return self.answers.inputs
 
     @property
     def notes(self) -> list[Note]:
-        texts = list(self._answers.notes)
+        texts = list(self.answers.notes)
         own_targets = [flag for flag in self._flags if flag.startswith("--offload-arch=")]
         if own_targets:
             texts.append(f"the compiler's flags hold {listed(own_targets)}, which is built besides this list.")
         return [Note("compiler", self.program, text) for text in texts]
 
-    def nvcc_targets(self, word: str) -> list[TargetId] | None:
-        """Return what this compiler builds for `-arch=WORD`, or None if it is not nvcc."""
-        if self._mode != "nvcc":
-            return None
-        from offloadarch.compilers.cuda_toolkit.probe import NvccProbe
+    @property
+    def flag_list(self) -> FlagList | None:
+        """How it builds the model, or None if it does not.
 
-        with self._asking():
-            return NvccProbe(self._command, self._answers).meaning(word)
+        A list that reads the banner itself is presumed, until `refusals` shows that the program is another compiler.
+        """
+        if not self.answers.compiler:
+            for each in flag_lists():
+                if each.model == self.model and each.reads_banner:
+                    return each
+            self._ask_version()
+        return self._declared_list()
 
     def refusals(self, targets: Sequence[TargetId]) -> dict[TargetId, Refusal]:
         """Return the targets that must leave the list before it builds, each with the reason."""
-        with self._asking():
-            verdicts = self._verdicts(targets)
-        return {
-            target: Refusal(self._reason(target, verdict), only_the_feature=verdict.kind == "feature")
-            for target, verdict in verdicts.items()
-            if verdict != BUILDS
-        }
-
-    @contextmanager
-    def _asking(self) -> Iterator[None]:
-        self.was_asked = True
+        flag_list = self.flag_list
+        if flag_list is None:
+            reason = f"the compiler {self.path} is {self.name}, which does not build {models()[self.model].title}."
+            raise BrokenCompiler.of(self.path, reason, "Name another.")
         try:
-            yield
-        except BrokenCompiler:
-            self.is_broken = True
-            raise
+            return self._refusals(flag_list, targets)
+        except AnotherCompiler:
+            with contextlib.suppress(BrokenCompiler):  # what it said to the probe tells more
+                self._ask_version()
+            if self.flag_list is flag_list:
+                raise
+            return self.refusals(targets)
 
-    @cached_property
-    def _command(self) -> list[str]:
-        return [self.path, *_relevant(self._flags)]
+    def meaning(self, word: str) -> list[TargetId]:
+        """Return what the compiler builds for a word of its own, such as `all-major`, or nothing."""
+        return self.flag_list.meaning(self.answers, word) if self.flag_list else []
 
-    @cached_property
-    def _answers(self) -> Answers:
-        return Answers(self._command, self._mode, self._cache)
+    def _declared_list(self) -> FlagList | None:
+        declared = compilers()[self.answers.compiler].flag_lists
+        return next((each for each in declared if each.model == self.model), None)
 
-    def _verdicts(self, targets: Sequence[TargetId]) -> dict[TargetId, Verdict]:
-        machine_code = [target for target in targets if target.processor != SPIRV]
-        verdicts = self._ask({target: str(target) for target in machine_code})
-        # clang 19 builds SPIR-V only if it is alone in the list, so it is tried beside a target that builds.
-        company = [target for target in machine_code if verdicts[target] == BUILDS][:1]
-        for spirv in set(targets) - set(machine_code):
-            question = f"{spirv} in company" if company else f"{spirv} alone"
-            verdicts |= self._ask({spirv: question}, company)
-        return verdicts
+    def _ask_version(self) -> None:
+        from offloadarch.compilers.probing.probe import ask_version  # slow to import, and a warm cache needs none of it
 
-    def _ask(self, questions: dict[TargetId, str], company: Sequence[TargetId] = ()) -> dict[TargetId, Verdict]:
-        """Return each target's verdict, which is cached under its question. `company` is compiled with them."""
-        known = self._answers.verdicts
+        self.answers.compiler, self.answers.banner = ask_version(self.answers.command)
+        # Otherwise the first probe saves, as it finds the files behind a wrapper on which the banner depends.
+        if self._declared_list() is None:
+            self.answers.save()
+
+    def _refusals(self, flag_list: FlagList, targets: Sequence[TargetId]) -> dict[TargetId, Refusal]:
+        sociable = [target for target in targets if target.processor not in flag_list.loners]
+        refused = self._ask(flag_list, {target: str(target) for target in sociable})
+        company = [target for target in sociable if target not in refused][:1]
+        for loner in set(targets) - set(sociable):
+            refused |= self._ask(flag_list, {loner: f"{loner} in company" if company else f"{loner} alone"}, company)
+        return refused
+
+    def _ask(
+        self, flag_list: FlagList, questions: dict[TargetId, str], company: Sequence[TargetId] = ()
+    ) -> dict[TargetId, Refusal]:
+        """Return the refusals of these targets. Each is cached under its question. `company` is compiled with them."""
+        known = self.answers.refusals
         new = [target for target, question in questions.items() if question not in known]
         if new:
-            verdicts = self._probe().ask([*company, *new])
-            known.update({questions[target]: verdicts[target] for target in new})
-            self._answers.save()
-        return {target: known[question] for target, question in questions.items()}
-
-    def _probe(self) -> "Probe":
-        # These imports are slow, and a run that the cache answers does not need them.
-        from offloadarch.compilers.llvm.probes import CudaProbe, HipProbe
-        from offloadarch.compilers.cuda_toolkit.probe import NvccProbe
-
-        if self._mode == "nvcc":
-            return NvccProbe(self._command, self._answers)
-        if self._mode == "cuda":
-            return CudaProbe(self._command, self._answers)
-        return HipProbe(self._command, self._answers)
-
-    def _reason(self, target: TargetId, verdict: Verdict) -> str:
-        name = self.name
-        match verdict.kind:
-            case "name":
-                why = self._release_lacks(target)
-                return f"{why}, and the compiler is {name}" if why else f"is not a target of {name}"
-            case "feature":
-                reason = f"has a feature that {name} does not take on {target.processor}"
-                why = reasons.late_feature(target, self._answers.release)
-                return f"{reason} (it {why})" if why else reason
-            case "library":
-                return f"has no device library in the ROCm that {name} uses (update it, or set --rocm-device-lib-path)"
-            case "code object":
-                return reasons.old_code_object(name)
-            case "company":
-                return f'can\'t be in one list with gfx targets under {name}, which said: "{verdict.detail}"'
-            case _:
-                return f"fails to compile with {name} ({verdict.detail})"
-
-    def _release_lacks(self, target: TargetId) -> str | None:
-        if self._mode == "nvcc":
-            return reasons.outside(target, releases(target).toolkit, "CUDA", self._answers.release)
-        return reasons.outside(target, releases(target).llvm, "LLVM", self._answers.release)
+            refused = flag_list.refusals(self.answers, [*company, *new])
+            known.update({questions[target]: refused.get(target) for target in new})
+            self.answers.save()
+        return {target: refusal for target, question in questions.items() if (refusal := known[question])}
 
 
-def _mode(program: str, vendor: VendorName) -> _Mode:
-    if vendor == "amd":
-        return "hip"
-    return "nvcc" if vendors_of(program) == ("nvidia",) else "cuda"
+def identify(program: str, cache: str | None) -> Compiler | None:
+    """Return the compiler that a program is, or None if it is missing or is another one, such as g++."""
+    try:
+        answers = InstalledCompiler(program, (), "", cache).answers
+        if not answers.is_from_cache:
+            from offloadarch.compilers.probing.probe import ask_version
+
+            with contextlib.suppress(AnotherCompiler):
+                answers.compiler, answers.banner = ask_version(answers.command)
+            answers.save()
+    except BrokenCompiler:
+        return None
+    return compilers().get(answers.compiler)
 
 
 def _relevant(flags: Sequence[str]) -> Iterator[str]:

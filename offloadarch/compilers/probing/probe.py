@@ -4,14 +4,16 @@ import os
 import re
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from offloadarch.compilers.probing.answers import BUILDS, Answers, BrokenCompiler, Verdict
+from offloadarch.core.compiler import AnotherCompiler, Banner, BrokenCompiler, Invocation, Refusal, compilers, recognise
+from offloadarch.core.rules import clash
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.process import Outcome, RanAway, run_all, tidy_on_signals
+from offloadarch.support.wording import listed
 
 TIMEOUT_SECONDS = 30
 _COMPILERS_AT_ONCE = 8
@@ -27,32 +29,43 @@ class Probe(ABC):
     # A target that every working compiler of this kind builds. If it fails too, the fault is not the target's.
     baseline: TargetId
     # The advice for a flag that device code can't be compiled with. The flag goes in place of {}.
-    host_only_advice = "Remove it, or keep it for host code only: -Xarch_host {}."
+    host_only_advice: str
 
-    def __init__(self, command: Sequence[str], answers: Answers) -> None:
-        self.command = command
-        self.answers = answers
+    def __init__(self, invocation: Invocation) -> None:
+        self.invocation = invocation
+        self.command = invocation.command
         self._folder = ""
 
     @abstractmethod
-    def attempt(self, targets: list[TargetId]) -> dict[TargetId, Verdict]:
+    def attempt(self, targets: list[TargetId]) -> dict[TargetId, Refusal]:
         """Try a list, and return at least one target that the compiler refuses, or none if the whole list builds."""
 
     @abstractmethod
     def build_command(self, targets: list[TargetId]) -> list[str]:
         """Return the command that tries these targets."""
 
-    def ask(self, targets: Sequence[TargetId]) -> dict[TargetId, Verdict]:
-        """Return the verdict on every target. A list that builds takes one attempt, however long it is."""
-        verdicts: dict[TargetId, Verdict] = {}
+    @property
+    def name(self) -> str:
+        return self.invocation.banner.name
+
+    def refusals(self, targets: Sequence[TargetId]) -> dict[TargetId, Refusal]:
+        """Return the targets that the compiler refuses. A list that builds takes one attempt, however long it is."""
+        found: dict[TargetId, Refusal] = {}
         pending = list(targets)
         with self.workspace():
             while pending:
                 batch = _without_clashes(pending)
                 refused = self.attempt(batch)
-                verdicts.update(refused or dict.fromkeys(batch, BUILDS))
-                pending = [target for target in pending if target not in verdicts]
-        return verdicts
+                found |= refused
+                pending = [target for target in pending if target not in (refused or batch)]
+        return found
+
+    def failed(self, detail: str) -> Refusal:
+        return Refusal(f"fails to compile with {self.name} ({detail})", may_pass=True)
+
+    def unknown(self, why: str | None) -> Refusal:
+        """Return the refusal of a processor that the compiler lacks. `why` is the catalog's reason, if it has one."""
+        return Refusal(f"{why}, and the compiler is {self.name}" if why else f"is not a target of {self.name}")
 
     @contextmanager
     def workspace(self) -> Iterator[None]:
@@ -78,17 +91,10 @@ class Probe(ABC):
         return self.run_together([command])[0]
 
     def run_together(self, commands: Sequence[list[str]]) -> list[Outcome]:
-        program = self.command[0]
-        try:
-            # A compiler that is stopped leaves its temporary files behind, so they go where ours are.
-            return run_all(commands, TIMEOUT_SECONDS, {**os.environ, "TMPDIR": self._folder})
-        except RanAway as error:
-            raise BrokenCompiler.of(program, f"the compiler {program} hangs: {error}.", "Try it by hand.") from None
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", error)
-            raise BrokenCompiler.of(program, f"can't run the compiler {program}: {cause}.", "Check it.") from None
+        # A compiler that is stopped leaves its temporary files behind, so they go where ours are.
+        return run_compiler(commands, {**os.environ, "TMPDIR": self._folder})
 
-    def one_by_one(self, targets: list[TargetId], refusal: Outcome) -> dict[TargetId, Verdict]:
+    def one_by_one(self, targets: list[TargetId], refusal: Outcome) -> dict[TargetId, Refusal]:
         """Find the targets behind a failure that names none, by compiling for each of them alone."""
         if self.run(self.build_command([self.baseline])).status != 0:
             raise self._blame_a_flag(refusal) or self.broken(refusal)
@@ -98,7 +104,7 @@ class Probe(ABC):
             outcomes = self.run_together([self.build_command([target]) for target in batch])
             for target, outcome in zip(batch, outcomes, strict=True):
                 if outcome.status != 0:
-                    failed[target] = Verdict("failed", complaint(outcome))
+                    failed[target] = self.failed(complaint(outcome))
         if not failed:
             raise self.broken(refusal)
         return failed
@@ -119,6 +125,29 @@ class Probe(ABC):
                 reason = f'{program} refuses the flag {flag} for device code. It said: "{complaint(refusal)}".'
                 return BrokenCompiler(Note("bad-option", flag, reason, self.host_only_advice.format(flag)))
         return None
+
+
+def ask_version(command: Sequence[str]) -> tuple[str, Banner]:
+    """Return the name of the compiler that a command runs, and its banner."""
+    (answer,) = run_compiler([[*command, "--version"]])
+    found = recognise(answer.output)
+    if found is None:
+        program = command[0]
+        reason = f'the compiler {program} is broken, or is none that offloadarch knows. It said: "{complaint(answer)}".'
+        raise AnotherCompiler.of(program, reason, f"Name a working one of these: {listed(compilers())}.")
+    return found
+
+
+def run_compiler(commands: Sequence[list[str]], environment: Mapping[str, str] | None = None) -> list[Outcome]:
+    """Run some commands of one compiler, all at once."""
+    program = commands[0][0]
+    try:
+        return run_all(commands, TIMEOUT_SECONDS, environment)
+    except RanAway as error:
+        raise BrokenCompiler.of(program, f"the compiler {program} hangs: {error}.", "Try it by hand.") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise BrokenCompiler.of(program, f"can't run the compiler {program}: {cause}.", "Check it.") from None
 
 
 def errors(outcome: Outcome) -> list[str]:

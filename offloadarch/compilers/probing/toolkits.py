@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from offloadarch.core import refusal_reasons as reasons
-from offloadarch.core.compiler import Refusal
-from offloadarch.core import catalog
+from offloadarch.core import catalog, refusal_reasons
 from offloadarch.core.catalog import releases as toolkits
 from offloadarch.core.catalog.model import NEVER, VendorName, dotted
-from offloadarch.core.catalog.releases import Release, titles
+from offloadarch.core.catalog.releases import Release
+from offloadarch.core.compiler import Refusal
 from offloadarch.core.target_id import TargetId, facts, fault, members, releases
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
@@ -24,11 +23,16 @@ class Toolkits:
     backports, so the real one knows better what builds.
     """
 
-    def __init__(self, toolkit: str, specifier: str, has_compiler: bool) -> None:
+    def __init__(self, toolkit: str, specifier: str) -> None:
         self.vendor: VendorName = "amd" if toolkit == "rocm" else "nvidia"
         self.releases = toolkits.matching(toolkit, specifier)
-        self._title = titles()[toolkit]
+        self._title = toolkits.titles()[toolkit]
+        self._has_compiler = False
+        self.oldest = self.releases[0].minor
+
+    def beside_compiler(self, has_compiler: bool) -> "Toolkits":
         self._has_compiler = has_compiler
+        return self
 
     def refusals(self, targets: Sequence[TargetId]) -> dict[TargetId, Refusal]:
         """Return the targets that some release does not build or load, each with the oldest such release's reason."""
@@ -57,7 +61,7 @@ class Toolkits:
             return Refusal(f"is not in the catalog, which answers for {self._title} releases")
         asked = f"and {self._title} {dotted(release.minor)} was asked for"
         if self.vendor == "nvidia":
-            why = reasons.outside(target, releases(target).toolkit, "CUDA", release.minor)
+            why = refusal_reasons.outside(target, releases(target).toolkit, "CUDA", release.minor)
             return Refusal(f"{why}, {asked}") if why else None
 
         why = _why_it_does_not_load(target, release)
@@ -69,10 +73,10 @@ class Toolkits:
 
 
 def _refusal_of_its_compiler(target: TargetId, release: Release, asked: str) -> Refusal | None:
-    late = reasons.late_feature(target, (release.llvm,))
+    late = refusal_reasons.late_feature(target, (release.llvm,))
     if late:
         return Refusal(f"{late}, {asked}", only_the_feature=True)
-    absent = reasons.outside(target, releases(target).llvm, "LLVM", (release.llvm,))
+    absent = refusal_reasons.outside(target, releases(target).llvm, "LLVM", (release.llvm,))
     return Refusal(f"{absent}, {asked}, whose compiler is LLVM {release.llvm}") if absent else None
 
 
@@ -81,7 +85,7 @@ def _why_it_does_not_load(target: TargetId, release: Release) -> str | None:
     if window == NEVER or window.first > _LAST_CONFIRMED:
         reason = f"is loaded by no ROCm up to {dotted(_LAST_CONFIRMED)}"
         return f"{reason} (later ones were not tried)" if release.minor > _LAST_CONFIRMED else reason
-    absent = reasons.outside(target, window, "ROCm", release.minor)
+    absent = refusal_reasons.outside(target, window, "ROCm", release.minor)
     if absent:
         return absent
     # A generic must load on each of its members that this release knows.

@@ -1,0 +1,81 @@
+"""clang and amdclang, which build HIP and CUDA."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from offloadarch.compilers.llvm import spelling
+from offloadarch.core.catalog.model import Version
+from offloadarch.core.compiler import Banner, Compiler, Compression, FlagList, Invocation, Refusal
+from offloadarch.core.target_id import TargetId
+from offloadarch.vendors.amd.vendor import SPIRV
+
+if TYPE_CHECKING:
+    from offloadarch.compilers.commands.compile_commands import Compilation
+    from offloadarch.compilers.commands.gpu_sources import GpuSource
+
+
+class _HipFlags(FlagList):
+    name = "flags"
+    model = "hip"
+    cmake_id = "Clang"
+    reads_banner = True
+    loners = (SPIRV,)
+
+    def flags(self, targets: Sequence[TargetId]) -> list[str]:
+        return spelling.hip_flags(targets)
+
+    def targets_after(self, arguments: Sequence[str], given: Collection[TargetId] = ()) -> set[TargetId]:
+        return spelling.named_targets([*self.flags(sorted(given)), *arguments])
+
+    def refusals(self, invocation: Invocation, targets: Sequence[TargetId]) -> Mapping[TargetId, Refusal]:
+        from offloadarch.compilers.llvm.probes import HipProbe
+
+        return HipProbe(invocation).refusals(targets)
+
+    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> Compression:
+        from offloadarch.compilers.llvm import compression
+
+        return compression.for_hip(sorted({invocation.command[0] for invocation in invocations}), oldest)
+
+
+class _CudaFlags(FlagList):
+    name = "cuda_flags"
+    model = "cuda"
+    cmake_id = "Clang"
+    is_second_choice = True
+
+    def flags(self, targets: Sequence[TargetId]) -> list[str]:
+        return spelling.cuda_flags(targets)
+
+    def targets_after(self, arguments: Sequence[str], given: Collection[TargetId] = ()) -> set[TargetId]:
+        command = [*self.flags(sorted(given)), *arguments]
+        cubins = spelling.named_targets(command)
+        return cubins | spelling.ptx_kept(command, cubins)
+
+    def refusals(self, invocation: Invocation, targets: Sequence[TargetId]) -> Mapping[TargetId, Refusal]:
+        from offloadarch.compilers.llvm.probes import CudaProbe
+
+        return CudaProbe(invocation).refusals(targets)
+
+    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> Compression:
+        # clang hands this to the toolkit, whose default format is read by every driver that runs its programs.
+        return Compression(("-Xcuda-fatbinary", "--compress-all"))
+
+
+HIP_FLAGS: FlagList = _HipFlags()
+
+
+class Clang(Compiler):
+    flag_lists = (HIP_FLAGS, _CudaFlags())
+    variables = ("HIP_", "ROCM_", "DEVICE_LIB_PATH", "CCC_OVERRIDE", "CUDA_PATH")
+
+    def banner(self, line: str) -> Banner | None:
+        return spelling.banner(line)
+
+    def gpu_source(self, compilation: "Compilation") -> "GpuSource":
+        from offloadarch.compilers.llvm.sources import ClangSource
+
+        return ClangSource(compilation)
+
+
+PART: Compiler = Clang()

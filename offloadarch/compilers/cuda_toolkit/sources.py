@@ -1,0 +1,47 @@
+"""Reads and rewrites the commands of nvcc."""
+
+import re
+
+from offloadarch.compilers.commands.gpu_sources import GpuSource
+from offloadarch.compilers.cuda_toolkit import spelling
+from offloadarch.core.compiler import FlagList, compilers
+from offloadarch.core.target_id import TargetId
+
+# The options that choose targets or outputs, with and without a value.
+_REPLACED_OPTIONS = (*spelling.TARGET_OPTIONS, "-o", "--output-file", "-MF", "-MT", "-odir", "--keep-dir", "-Werror")
+_REPLACED_FLAGS = re.compile(r"-c|--compile|-M(M?D|P)|--?keep|--?save-temps|-dlto|-dc|--device-c|-ptx|-fatbin")
+
+
+class NvccSource(GpuSource):
+    @property
+    def flag_list(self) -> FlagList:
+        return compilers()["nvcc"].flag_lists[0]
+
+    @property
+    def is_gpu_code(self) -> bool:
+        return (self.stated_language or self.suffix) == "cu"
+
+    @property
+    def set_up_flags(self) -> list[str]:
+        return [word for word in self.compilation.arguments if word.startswith("-ccbin=")]
+
+    def code_command(self, target: TargetId, output: str, headers_file: str = "") -> list[str]:
+        return [*self._command(target), "-cubin", "-o", output, *(["-MD", "-MF", headers_file] if headers_file else [])]
+
+    def intermediate_command(self, target: TargetId, output: str) -> list[str]:
+        return [*self._command(target), "-ptx", "-o", output]
+
+    def preprocess_command(self, target: TargetId, output: str) -> list[str]:
+        return [*self._command(target), "-E", "-o", output]
+
+    def _command(self, target: TargetId) -> list[str]:
+        command = [self.program]
+        words = iter(self.compilation.arguments[len(self.compilation.compiler) :])
+        for word in words:
+            if word in _REPLACED_OPTIONS:
+                next(words, None)
+            elif word.partition("=")[0] not in _REPLACED_OPTIONS and not _REPLACED_FLAGS.fullmatch(word):
+                command.append(word)
+        if any(word in ("-dc", "--device-c") for word in self.compilation.arguments):
+            command.append("-rdc=true")  # other sources may call this one's device functions, which must be kept
+        return command + spelling.flags([target])

@@ -1,0 +1,26 @@
+"""hipcc, which runs a clang for HIP."""
+
+from typing import TYPE_CHECKING
+
+from offloadarch.compilers import clang
+from offloadarch.core.compiler import Banner, Compiler
+
+if TYPE_CHECKING:
+    from offloadarch.compilers.commands.compile_commands import Compilation
+    from offloadarch.compilers.commands.gpu_sources import GpuSource
+
+
+class Hipcc(Compiler):
+    flag_lists = (clang.HIP_FLAGS,)
+    variables = ("HIPCC_",)
+
+    def banner(self, line: str) -> Banner | None:
+        return Banner("hipcc") if line.startswith("HIP version: ") else None
+
+    def gpu_source(self, compilation: "Compilation") -> "GpuSource":
+        from offloadarch.compilers.llvm.sources import ClangSource
+
+        return ClangSource(compilation, hip_suffixes=("hip", "cu", "cpp", "cc", "cxx"))
+
+
+PART: Compiler = Hipcc()

@@ -1,0 +1,88 @@
+"""Reads and rewrites the commands of clang and hipcc."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from offloadarch.compilers.commands.gpu_sources import GpuSource
+from offloadarch.core.compiler import FlagList, compilers
+from offloadarch.core.target_id import TargetId
+from offloadarch.support.process import Job
+
+# The flags that tell clang where its other parts are.
+_SET_UP_FLAGS = re.compile(r"-nogpu(lib|inc)|-nocuda(lib|inc)|--(rocm|hip|cuda)-[a-z-]*(path|lib)=.*")
+# A generic needs this version, and both sides of a comparison must be built alike.
+_CODE_OBJECT = "-mcode-object-version=6"
+
+
+@dataclass(frozen=True)
+class ClangSource(GpuSource):
+    # The suffixes that the compiler takes for HIP.
+    hip_suffixes: tuple[str, ...] = ("hip",)
+
+    @property
+    def flag_list(self) -> FlagList:
+        hip, cuda = compilers()["clang"].flag_lists
+        return cuda if self._language == "cuda" else hip
+
+    @property
+    def is_gpu_code(self) -> bool:
+        return self._language in ("hip", "cuda")
+
+    @property
+    def is_openmp(self) -> bool:
+        arguments = self.compilation.arguments
+        has_target = any(word.startswith(("--offload-arch", "-fopenmp-targets")) for word in arguments)
+        return has_target and not self.is_gpu_code and any(word.startswith("-fopenmp") for word in arguments)
+
+    @property
+    def set_up_flags(self) -> list[str]:
+        own = [word for word in self.compilation.arguments if _SET_UP_FLAGS.fullmatch(word)]
+        return [*own, _CODE_OBJECT] if self.vendor == "amd" else own
+
+    def job(self, command: Sequence[str]) -> Job:
+        # With nvcc installed, hipcc may take NVIDIA for its platform.
+        return Job(command, self.compilation.folder, {"HIP_PLATFORM": "amd", **os.environ})
+
+    def code_command(self, target: TargetId, output: str, headers_file: str = "") -> list[str]:
+        command = self._command(target, output)
+        if self._is_relocatable and target.vendor == "amd":
+            command += ["-Xclang", "-emit-obj"]  # it would be bitcode
+        # clang's driver ignores -MD when it compiles only the device side.
+        for word in ("-dependency-file", headers_file, "-MT", "code", "-sys-header-deps") if headers_file else ():
+            command += ["-Xclang", word]
+        return command
+
+    def intermediate_command(self, target: TargetId, output: str) -> list[str]:
+        # The device libraries are left out, since they tell all targets apart, whatever the source does.
+        flags = ["-S", "-emit-llvm", "-g0", "-nogpulib", "-Xclang", "-disable-llvm-passes"]
+        return self._command(target, output) + flags
+
+    def preprocess_command(self, target: TargetId, output: str) -> list[str]:
+        return [*self._command(target, output), "-E", "-w"]
+
+    @property
+    def _language(self) -> str:
+        if self.stated_language:
+            return self.stated_language
+        if self.suffix in self.hip_suffixes:
+            return "hip"
+        return "cuda" if self.suffix == "cu" else self.suffix
+
+    @property
+    def _is_relocatable(self) -> bool:
+        """Whether other sources may call this one's device functions, which must then be kept."""
+        choices = [word for word in self.compilation.arguments if word in ("-fgpu-rdc", "-fno-gpu-rdc")]
+        return choices[-1:] == ["-fgpu-rdc"]
+
+    def _command(self, target: TargetId, output: str) -> list[str]:
+        command = self.compilation.device_command(str(target), output)
+        command = [self.program, *command[len(self.compilation.compiler) :]]
+        # Symbols' names depend on this ID, which is otherwise a hash of the command line.
+        command += ["-cuid=offloadarch", "-fno-color-diagnostics"]
+        if target.vendor == "amd":
+            command += ["--no-gpu-bundle-output", _CODE_OBJECT]
+        if self._is_relocatable:
+            command.append("-fgpu-rdc")
+        return command

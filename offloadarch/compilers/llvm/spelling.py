@@ -1,0 +1,51 @@
+"""How clang spells targets, and its own name."""
+
+import re
+from collections.abc import Sequence
+
+from offloadarch.compilers.commands.arguments import options, targets_in
+from offloadarch.core.compiler import Banner
+from offloadarch.core.target_id import TargetId, of_vendor
+from offloadarch.vendors.nvidia import rules as nvidia
+
+_TARGET_OPTIONS = ("--offload-arch", "--amdgpu-target", "--cuda-gpu-arch")
+
+
+def banner(text: str) -> Banner | None:
+    found = re.search(r"(AMD )?clang version (?P<major>[0-9]{1,3})(?![0-9])[0-9.]{0,16}", text)
+    return Banner(found[0].replace(" version", ""), (int(found["major"]),)) if found else None
+
+
+def hip_flags(targets: Sequence[TargetId]) -> list[str]:
+    return [f"--offload-arch={target}" for target in of_vendor(targets, "amd")]
+
+
+def cuda_flags(targets: Sequence[TargetId]) -> list[str]:
+    """clang can't build PTX without its cubin, and older releases embed the PTX of every cubin unless told not to."""
+    own = of_vendor(targets, "nvidia")
+    if not own:
+        return []
+    return [
+        *(f"--offload-arch={target}" for target in sorted(set(map(nvidia.cubin, own)))),
+        "--no-cuda-include-ptx=all",
+        *(f"--cuda-include-ptx={nvidia.twin(target)}" for target in own if target.ptx),
+    ]
+
+
+def named_targets(arguments: Sequence[str]) -> set[TargetId]:
+    targets: set[TargetId] = set()
+    for option, value in options(arguments, [*_TARGET_OPTIONS, "--no-offload-arch", "--no-cuda-gpu-arch"]):
+        if option in _TARGET_OPTIONS:
+            targets |= targets_in(value.split(","))
+        else:
+            targets = set() if value == "all" else targets - targets_in(value.split(","))
+    return targets
+
+
+def ptx_kept(arguments: Sequence[str], cubins: set[TargetId]) -> set[TargetId]:
+    """Return the PTX that clang is told to keep beside these cubins. The last option about a cubin counts."""
+    kept: set[TargetId] = set()
+    for option, value in options(arguments, ["--cuda-include-ptx", "--no-cuda-include-ptx"]):
+        meant = cubins if value == "all" else cubins & targets_in([value])
+        kept = kept | meant if option == "--cuda-include-ptx" else kept - meant
+    return {nvidia.twin(cubin) for cubin in of_vendor(kept, "nvidia")}
