@@ -92,4 +92,4 @@ def test_a_capture_with_an_nvidia_gpu_says_so(tmp_path):
     audio = {f"{card}.1/vendor": "0x10de", f"{card}.1/class": "0x040300"}
     detection = local.detect(str(write(tmp_path, files | audio)), {}, physical=False)
     (note,) = [note for note in detection.notes if note.code == "unidentified"]
-    assert not detection and note.subject == "the NVIDIA GPU at 0000:01:00.0"
+    assert not detection.devices and note.subject == "the NVIDIA GPU at 0000:01:00.0"
