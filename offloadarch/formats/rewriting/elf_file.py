@@ -157,13 +157,8 @@ def _pack(
                 area.bundles[old] = area.place(bundle.stored, old)
         first_bundle = bundles[index][0].span.offset
         start = max(area.old.offset, section.offset - (first_bundle - area.bundles[first_bundle].offset))
-        area.sections[index] = _moved(section, start)._replace(size=area.end - start)
+        area.sections[index] = program_headers.moved(section, start)._replace(size=area.end - start)
     return area
-
-
-def _moved(section: Section, offset: int) -> Section:
-    """Return a section at another offset within its segment."""
-    return section._replace(offset=offset, address=section.address + offset - section.offset)
 
 
 class _Assembly:
@@ -175,11 +170,11 @@ class _Assembly:
         self._step = step
         self._segments = elf.segments() if elf.kind != spec.ET_REL else []
         self._room = program_headers.Room()
-        self._displaced: dict[int, Section] = {}
+        self._moved: dict[int, Section] = {}
         if self._segments:
             splits = sum(program_headers.needs_split(self._segment_of(area), area.old.end) for area in areas)
             self._room = program_headers.find_room(elf, self._segments, splits)
-            self._displaced = self._place_displaced_sections()
+            self._moved = {**self._room.shifted, **self._place_displaced_sections()}
         self._cuts = [area.cut(step) for area in self._areas]
         self._sections = {index: section for area in areas for index, section in area.sections.items()}
         self._bundles = {old: span for area in areas for old, span in area.bundles.items()}
@@ -189,8 +184,10 @@ class _Assembly:
         edits = [
             *self._table_edits(segments),
             *self._reference_edits(references),
-            *program_headers.follow_in_dynamic_section(self._elf, self._displaced),
+            *program_headers.follow_in_dynamic_section(self._elf, self._moved),
         ]
+        for index, section in self._room.shifted.items():
+            edits.append(Edit(Span(section.offset, section.size), self._elf.body(self._elf.sections[index])))
         for area, cut in zip(self._areas, self._cuts, strict=True):
             edits.append(Edit(area.old, joined([*area.pieces, zeros(cut.offset - area.end)])))
         return edited(self._elf.region, edits)
@@ -199,7 +196,7 @@ class _Assembly:
         return self._segments[program_headers.segment_of(self._segments, area.old)]
 
     def _place_displaced_sections(self) -> dict[int, Section]:
-        """Put the sections that make way for new program headers after the device code, where there is most room."""
+        """Put the tables that make way for new program headers after the device code, where there is most room."""
         area = max(self._areas, key=lambda area: area.old.end - area.end)
         segment = self._segment_of(area)
         placed = {}
@@ -223,7 +220,7 @@ class _Assembly:
         return [self._finished(segment, len(segments)) for segment in segments]
 
     def _finished(self, segment: Segment, count: int) -> Segment:
-        segment = program_headers.follow_in_segment(self._elf, segment, self._displaced)
+        segment = program_headers.follow_in_segment(self._elf, segment, self._moved)
         if segment.kind == spec.PT_LOAD:
             segment = segment._replace(alignment=min(segment.alignment, self._step))
         elif segment.kind == spec.PT_PHDR:
@@ -241,7 +238,7 @@ class _Assembly:
         yield overwrite(spec.IDENTIFICATION_BYTES, _HEADER.pack(*header))
         if segments:
             yield overwrite(old.segments_offset, b"".join(program_headers.LAYOUT.pack(*each) for each in segments))
-        changed = self._sections | self._displaced
+        changed = self._sections | self._moved
         sections = (changed.get(index, section) for index, section in enumerate(self._elf.sections))
         finished = (section._replace(offset=self._after_cuts(section.offset)) for section in sections)
         yield overwrite(old.sections_offset, b"".join(_SECTION.pack(*section) for section in finished))

@@ -27,7 +27,10 @@ class Room(NamedTuple):
 
     # Indexes of headers.
     dropped: tuple[int, ...] = ()
-    # Indexes of the sections that follow the table, and must move so that it can grow.
+    # The notes and the interpreter's name, by index, a little further on. A core dump holds only a file's first page,
+    # and a debugger looks for the build ID there.
+    shifted: Mapping[int, Section] = {}
+    # Indexes of the tables that are in the way of those, and must move elsewhere.
     displaced: tuple[int, ...] = ()
 
 
@@ -71,18 +74,31 @@ def split(segment: Segment, new_end: int, old_end: int, sections: Sequence[Secti
 
 
 def find_room(elf: Elf, segments: Sequence[Segment], count: int) -> Room:
-    """Find room for more headers: free space after the table, else the headers of notes, else by moving sections."""
+    """Find room for more headers: free space after the table, else needless headers, else by moving sections."""
     table_end = elf.header.segments_offset + len(segments) * LAYOUT.size
     if not count or _can_grow_freely(elf, segments, Span(table_end, count * LAYOUT.size)):
         return Room()
     spare = _spare_headers(segments)[:count]
     if len(spare) == count:
         return Room(spare)
-    growth = Span(table_end, (count - len(spare) + _HEADERS_FOR_PATCHELF) * LAYOUT.size)
-    displaced = _sections_in(elf, growth)
-    if not _is_loaded_with_table(segments, growth) or not all(_may_move(elf, index) for index in displaced):
+    growth = (count - len(spare) + _HEADERS_FOR_PATCHELF) * LAYOUT.size
+    needed = Span(table_end, growth)
+    shifted: dict[int, Section] = {}
+    for index in _sections_in(elf, Span(table_end, elf.region.size)):
+        section = elf.sections[index]
+        if section.offset < needed.end and (section.kind == spec.SHT_NOTE or elf.name(section) == b".interp"):
+            shifted[index] = moved(section, section.offset + growth)
+            needed = Span(table_end, shifted[index].offset + section.size - table_end)
+    displaced = tuple(index for index in _sections_in(elf, needed) if index not in shifted)
+    tables = {address for _, address in _table_pointers(elf)}
+    if not _is_loaded_with_table(segments, needed) or any(elf.sections[i].address not in tables for i in displaced):
         raise CannotRewrite("it has no room for another program header")
-    return Room(spare, displaced)
+    return Room(spare, shifted, displaced)
+
+
+def moved(section: Section, offset: int) -> Section:
+    """Return a section at another offset within its segment."""
+    return section._replace(offset=offset, address=section.address + offset - section.offset)
 
 
 def _can_grow_freely(elf: Elf, segments: Sequence[Segment], growth: Span) -> bool:
@@ -94,28 +110,20 @@ def _is_loaded_with_table(segments: Sequence[Segment], growth: Span) -> bool:
     return any(load.offset < growth.offset and growth.end <= load.offset + load.stored_size for load in loads)
 
 
-def _sections_in(elf: Elf, span: Span) -> tuple[int, ...]:
-    return tuple(
-        index
-        for index, section in enumerate(elf.sections)
-        if section.stored_size and section.offset < span.end and span.offset < section.offset + section.size
-    )
+def _sections_in(elf: Elf, span: Span) -> list[int]:
+    """Return the indexes of the sections that overlap a span, in the order of the file."""
+    stored = sorted((each.offset, each.size, index) for index, each in enumerate(elf.sections) if each.stored_size)
+    return [index for offset, size, index in stored if offset < span.end and span.offset < offset + size]
 
 
 def _spare_headers(segments: Sequence[Segment]) -> tuple[int, ...]:
-    """Return the headers that a loader can do without, the least useful first. The notes stay, as sections."""
-    properties = {segment.offset for segment in segments if segment.kind == spec.PT_GNU_PROPERTY}
-    unused = [index for index, segment in enumerate(segments) if segment.kind == spec.PT_NULL]
-    notes = [index for index, segment in enumerate(segments) if segment.kind == spec.PT_NOTE]
-    repeats = [index for index in notes if segments[index].offset in properties]
-    return tuple(dict.fromkeys([*unused, *repeats, *notes]))
-
-
-def _may_move(elf: Elf, index: int) -> bool:
-    section = elf.sections[index]
-    if section.kind == spec.SHT_NOTE or elf.name(section) == b".interp":
-        return True
-    return any(address == section.address for _, address in _table_pointers(elf))
+    """Return the headers that are unused, or only repeat the header of the GNU properties."""
+    properties = {(each.offset, each.stored_size) for each in segments if each.kind == spec.PT_GNU_PROPERTY}
+    return tuple(
+        index
+        for index, each in enumerate(segments)
+        if each.kind == spec.PT_NULL or (each.kind == spec.PT_NOTE and (each.offset, each.stored_size) in properties)
+    )
 
 
 def _table_pointers(elf: Elf) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Slimmed ELF files, judged by ld.so, the linkers, binutils, patchelf, the vendors' readers and AMD's runtimes."""
 
 import random
+import re
 import shutil
 
 import pytest
@@ -8,28 +9,15 @@ import pytest
 import offloadarch
 from helpers import bundled, compile_hip, cuobjdump, run, tool, write
 from rig.machine import Gpu, Machine
-from slim_files import TARGETS, held
+from slim_files import MAIN, RUNTIME, TARGETS, held
 
-# Stands in for HIP, and checks that each wrapper still leads to a bundle.
-RUNTIME = """
-#include <stdlib.h>
-#include <string.h>
-struct wrapper { int magic, version; const char *bundle; };
-int registered;
-void *__hipRegisterFatBinary(struct wrapper *w) {
-  if (memcmp(w->bundle, "__CLANG_OFFLOAD_BUNDLE__", 24) && memcmp(w->bundle, "CCOB", 4)) abort();
-  return registered++, w;
-}
-void __hipUnregisterFatBinary() {} void __hipRegisterFunction() {} void __hipRegisterVar() {}
-void __hipPopCallConfiguration() {} void hipLaunchKernel() {}
-"""
-MAIN = "extern int registered; int answer0(), answer1(); int main() { return answer0() + answer1() + registered; }"
+BUILD_ID = r"Build ID: (\w+)"
 LINKERS = {
     "GNU ld": [],
     "GNU ld with RELR": ["-Wl,-z,pack-relative-relocs"],
     "GNU ld without notes": ["-Wl,--build-id=none", "-Wl,-z,noseparate-code"],
-    "gold": ["-fuse-ld=gold"],
-    "lld": ["-fuse-ld=lld"],
+    "gold": ["-fuse-ld=gold", "-Wl,--build-id"],
+    "lld": ["-fuse-ld=lld", "-Wl,--build-id"],
     "lld with RELR": ["-fuse-ld=lld", "-Wl,-z,pack-relative-relocs"],
     "lld without notes": ["-fuse-ld=lld", "-Wl,--build-id=none"],
 }
@@ -57,12 +45,21 @@ def assert_read_quietly(path):
         assert run(*reader, path).stderr == ""
 
 
+def build_id_in_first_page(path):
+    """A core dump holds only that page of a file, so there is no section table to find the note by."""
+    page = bytearray(path.read_bytes()[:4096])
+    page[0x28:0x30], page[0x3C:0x40] = bytes(8), bytes(4)
+    path.with_suffix(".page").write_bytes(page)
+    return re.findall(BUILD_ID, run("readelf", "--notes", path.with_suffix(".page")).stdout)
+
+
 @pytest.mark.parametrize("linker", LINKERS)
 def test_a_library_stays_an_ordinary_elf_file(units, tmp_path, linker):
     copy = slimmed(link(tmp_path / "libk.so", "-shared", *LINKERS[linker], *units))
     assert held(copy) == "gfx1100" and bundled(copy) == {"gfx1100"}
     assert copy.stat().st_size < (tmp_path / "libk.so").stat().st_size / 2
     assert_read_quietly(copy)
+    assert build_id_in_first_page(copy) == re.findall(BUILD_ID, run("readelf", "-n", tmp_path / "libk.so").stdout)
     assert_runs(tmp_path, copy)
     for edit in (["strip"], [tool("llvm-strip-22")], [tool("patchelf"), "--set-rpath", "/long" * 100]):
         edited = shutil.copy(copy, tmp_path / "libedited.so")
@@ -102,6 +99,7 @@ def test_a_library_for_aarch64(units, tmp_path):
     assert all((int(offset, 16) - int(address, 16)) % 0x10000 == 0 for _, offset, address, *_ in loads)
 
 
+@pytest.mark.slow
 def test_amds_runtime_takes_the_same_code_before_and_after(hip, units, tmp_path, cases):
     dice = random.Random(hip.release)
     for case in range(cases // 4):
