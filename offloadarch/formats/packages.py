@@ -18,8 +18,8 @@ _ARCHIVE_NAMES = {
     "dpkg": re.compile(r"([^_]+)_([0-9][^-_]*).*\.deb"),
     "conda": re.compile(r"(.+)-([0-9][^-]*)-[^-]+\.(?:conda|tar\.bz2)"),
 }
-_DPKG_LISTS = "/var/lib/dpkg/info"
-_SYSTEM_FOLDERS = ("/usr/", "/opt/", "/lib", "/bin/")
+_DPKG_LISTS = "var/lib/dpkg/info"
+_SYSTEM_FOLDERS = ("usr/", "opt/", "lib", "bin/")
 _TORCH_RELEASE = re.compile(rb"^(\w+)\b[^=\n]*= *['\"]([0-9]+)\.([0-9]+)", re.MULTILINE)
 
 
@@ -67,21 +67,26 @@ class Owners:
     def __init__(self, files: FileSystem) -> None:
         self._files = files
         self._by_folder: dict[str, dict[str, Package]] = {}
-        self._by_dpkg: dict[str, Package] | None = None
+        self._by_root: dict[str, dict[str, Package]] = {}
 
     def of(self, real_path: str) -> Package | None:
         """The nearest record counts, so pip's wins where it has installed into a conda environment."""
         for folder in folders_above(real_path):
             if folder not in self._by_folder:
                 self._by_folder[folder] = dict([*self._condas_files(folder), *self._pips_files(folder)])
-            package = self._by_folder[folder].get(real_path[len(folder) :].replace(os.sep, "/").lstrip("/"))
+            path = real_path[len(folder) :].replace(os.sep, "/").lstrip("/")
+            package = self._by_folder[folder].get(path) or self._of_dpkg(folder, path)
             if package:
                 return package
-        if not real_path.startswith(_SYSTEM_FOLDERS):
+        return None
+
+    def _of_dpkg(self, root: str, path: str) -> Package | None:
+        if not path.startswith(_SYSTEM_FOLDERS):  # dpkg's lists are long, so they are read only if they may help
             return None
-        if self._by_dpkg is None:
-            self._by_dpkg = dict(self._dpkgs_files())
-        return self._by_dpkg.get(real_path)
+        if root not in self._by_root:
+            self._by_root[root] = dict(self._dpkgs_files(os.path.join(root, _DPKG_LISTS)))
+        # Where /lib is a link to /usr/lib, a package may list a file under either.
+        return self._by_root[root].get(f"/{path}") or self._by_root[root].get(path.removeprefix("usr"))
 
     def _text(self, *path: str) -> str:
         return read_or_empty(self._files, os.path.join(*path)).decode(errors="surrogateescape")
@@ -108,8 +113,8 @@ class Owners:
             package = Package(name, version, self._files.location(folder), "conda")
             yield from ((path, package) for path in paths)
 
-    def _dpkgs_files(self) -> Iterator[tuple[str, Package]]:
-        for entry in self._files.names(_DPKG_LISTS):
+    def _dpkgs_files(self, lists: str) -> Iterator[tuple[str, Package]]:
+        for entry in self._files.names(lists):
             if entry.endswith(".list"):
                 package = Package(entry.removesuffix(".list").partition(":")[0], manager="dpkg")
-                yield from ((path, package) for path in self._text(_DPKG_LISTS, entry).splitlines())
+                yield from ((path, package) for path in self._text(lists, entry).splitlines())

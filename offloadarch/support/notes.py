@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 # Programs match on these codes, so each is kept for ever. docs/diagnostics.md explains them.
 Code = Literal[
     "adapted",
+    "altered",
     "alternatives",
     "ambiguous",
     "bad-environment",

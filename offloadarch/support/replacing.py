@@ -11,8 +11,7 @@ import re
 import shutil
 import sys
 import tempfile
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import BinaryIO
 
 from offloadarch.support.errors import failure
@@ -21,8 +20,6 @@ from offloadarch.support.wording import listed
 
 _DRAFT_PREFIX = ".offloadarch-"
 _DRAFT_NAME = re.compile(r"\.offloadarch-(\w{8}\.draft|[0-9a-f]{12})")
-# An empty draft that is younger than this may be one that its writer is about to lock.
-_SECONDS_TO_LOCK = 10
 
 
 @contextlib.contextmanager
@@ -39,11 +36,18 @@ def replacing(
     os.makedirs(folder, exist_ok=True)
     if tidies:
         remove_abandoned_drafts(folder)
-    with _draft_in(folder) as draft, _locked(draft):
+    with _locked_draft(folder, _new_file) as draft:
         with open(draft, "r+b") as file:
             yield file
         _copy_identity(like or path, draft, must_keep_owner)
         os.replace(draft, path)
+
+
+def draft_folder(folder: str) -> contextlib.AbstractContextManager[str]:
+    """Make a draft folder inside another, which is removed after the block with all that is left in it."""
+    os.makedirs(folder, exist_ok=True)
+    remove_abandoned_drafts(folder)
+    return _locked_draft(folder, lambda parent: tempfile.mkdtemp(".draft", _DRAFT_PREFIX, parent))
 
 
 def replace_with_hard_link(path: str, existing: str) -> None:
@@ -53,8 +57,7 @@ def replace_with_hard_link(path: str, existing: str) -> None:
     try:
         os.replace(draft, path)
     finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(draft)
+        _remove(draft)
 
 
 def is_draft(name: str) -> bool:
@@ -76,7 +79,8 @@ def replace_all(contents: Mapping[str, bytes]) -> None:
             for path, data in files.items():
                 with open(path, "rb") as old:
                     originals[path] = old.read()
-                drafts[path] = cleanup.enter_context(_draft_in(os.path.dirname(path)))
+                drafts[path] = _new_file(os.path.dirname(path))
+                cleanup.callback(_remove, drafts[path])
                 with open(drafts[path], "wb") as new:
                     new.write(data)
                 _copy_identity(path, drafts[path], must_keep_owner=True)
@@ -109,42 +113,53 @@ def _undone_on_failure(drafts: Mapping[str, str], originals: Mapping[str, bytes]
 def remove_abandoned_drafts(folder: str) -> None:
     """Remove the drafts that killed writers left in a folder. A live writer holds a lock on its draft."""
     for name in filter(is_draft, os.listdir(folder)):
-        draft = os.path.join(folder, name)
-        with contextlib.suppress(OSError):
-            status = os.stat(draft)
-            if status.st_size == 0 and time.time() - status.st_mtime < _SECONDS_TO_LOCK:
-                continue
-            with _locked(draft) as was_free:
-                if was_free:
-                    os.remove(draft)
+        with contextlib.suppress(OSError), locked(os.path.join(folder, name)):
+            _remove(os.path.join(folder, name))
 
 
 @contextlib.contextmanager
-def _draft_in(folder: str) -> Iterator[str]:
-    descriptor, draft = tempfile.mkstemp(prefix=_DRAFT_PREFIX, suffix=".draft", dir=folder)
-    os.close(descriptor)
-    try:
-        yield draft
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(draft)
-
-
-@contextlib.contextmanager
-def _locked(draft: str) -> Iterator[bool]:
-    """Lock a draft for the block, and yield whether that worked. Windows needs no lock: it keeps open files."""
-    if sys.platform == "win32":
-        yield True
+def locked(path: str, is_shared: bool = False) -> Iterator[None]:
+    """Lock a file or a folder for the block. Raises BlockingIOError if another holds the lock, and other OSErrors."""
+    if sys.platform == "win32":  # it has no such locks, but keeps an open file from being removed or replaced
+        yield
         return
     import fcntl
 
-    with open(draft, "rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            was_free = True
-        except OSError:
-            was_free = False
-        yield was_free
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _locked_draft(folder: str, make: Callable[[str], str]) -> Iterator[str]:
+    while True:
+        with contextlib.ExitStack() as cleanup:
+            draft = make(folder)
+            cleanup.callback(_remove, draft)
+            # Until it is locked, another writer may take it for an abandoned one and remove it.
+            try:
+                cleanup.enter_context(locked(draft))
+                os.stat(draft)
+            except (BlockingIOError, FileNotFoundError):
+                continue
+            except OSError:  # the file system has no locks, so nobody can lock the draft to remove it either
+                pass
+            yield draft
+            return
+
+
+def _new_file(folder: str) -> str:
+    descriptor, draft = tempfile.mkstemp(".draft", _DRAFT_PREFIX, folder)
+    os.close(descriptor)
+    return draft
+
+
+def _remove(draft: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        shutil.rmtree(draft) if os.path.isdir(draft) else os.remove(draft)
 
 
 def _copy_identity(original: str, draft: str, must_keep_owner: bool) -> None:

@@ -18,9 +18,10 @@ class DiskChanges:
         self.with_code = {name.place for file in plan.with_code for name in self._names(file)}
 
     def emptied_folders(self) -> list[str]:
-        """Return the folders in which nothing is left, the innermost first. A named folder always stays."""
+        """Return the folders in which nothing is left, the innermost first. One that is named or linked stays."""
         staying = (item for item in self.tree.items if item.place not in self.removed)
         held = [item.place for item in staying if not item.is_folder or item.target]
+        held += (os.path.join(item.real_place, "") for item in self.tree.items if item.is_folder and item.target)
         affected = _folders_above(list(self.removed))
         held += (item.place for item in self.tree.items if item.is_folder and item.place not in affected)
         emptied = affected - _folders_above(held)

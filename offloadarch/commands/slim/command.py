@@ -7,16 +7,18 @@ from contextlib import closing
 
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.resolve.world import Host
-from offloadarch.commands.slim import in_place, output_folder, report
+from offloadarch.commands.slim import in_place, output_folder, records, report
 from offloadarch.commands.slim.changes import DiskChanges
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.commands.slim.options import SlimRequest
 from offloadarch.commands.slim.plan import SlimPlan
 from offloadarch.commands.slim.planning import SlimPlanner
 from offloadarch.commands.slim.report import Slimming
-from offloadarch.commands.slim.tree import NamedPaths
+from offloadarch.commands.slim.tree import NamedPaths, reserved
 from offloadarch.core.target_id import TargetId
+from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.model import Location
+from offloadarch.formats.packages import Owners
 from offloadarch.formats.rewriting.pieces import Scratch
 from offloadarch.selection.gpus import gpus_in
 from offloadarch.selection.request import Request
@@ -34,26 +36,27 @@ def slim(request: SlimRequest, reading: Progress = iter, writing: Progress = ite
     load_catalog()
     _check_options(request)
     gpus, notes = _gpus(request.runs_on or "")
-    rule = KeepRule(gpus, request.keep_ptx)
-    tree = NamedPaths(request.paths)
-    if request.output is not None:
-        output_folder.check(tree, request.output)
-    with tidy_on_signals(), closing(Scratch()) as scratch:
+    with tidy_on_signals(), reserved(request.paths, is_shared=not request.in_place), closing(Scratch()) as scratch:
+        tree = NamedPaths(request.paths)
+        if request.output is not None:
+            output_folder.check(tree, request.output)
+        rule = KeepRule(gpus, request.keep_ptx)
         planner = SlimPlanner(rule, request.ignore, scratch)
         plan = _plan(planner, tree, reading)
-        _check_plan(plan, rule.gpus, request.paths)
+        _check_plan(plan, tree, rule.gpus)
+        all_records = records.read(tree)
         _spare_what_links_need(plan, tree)
-        if request.output is None:
-            _leave_links_to_neighbours(plan, tree)
+        _leave_links(plan, tree, records.installed_by_pip(all_records), copies_named=request.output is not None)
         changes = DiskChanges(tree, plan)
         notes += [*plan.notes, *_ignored(planner.ignored), *_data_not_named(tree)]
+        owners = Owners(Disk())
         if request.output is None:
-            notes += _shared_files(changes)
-        result = report.summary(rule.gpus, changes, plan.left, notes)
+            notes += [*_shared_files(changes), *_packages_of_dpkg(changes, owners)]
+        result = report.summary(owners, rule.gpus, changes, plan.left, notes)
         if request.output is not None:
-            output_folder.apply(changes, request.output, writing)
+            output_folder.apply(changes, all_records, request.output, writing)
         elif request.in_place:
-            in_place.apply(changes, writing)
+            in_place.apply(changes, all_records, writing)
     return result
 
 
@@ -84,13 +87,16 @@ def _plan(planner: SlimPlanner, tree: NamedPaths, progress: Progress) -> SlimPla
         raise failure("bad-environment", folder, reason, "Set TMPDIR to a folder with more room.") from None
 
 
-def _check_plan(plan: SlimPlan, gpus: Sequence[TargetId], paths: Sequence[str]) -> None:
+def _check_plan(plan: SlimPlan, tree: NamedPaths, gpus: Sequence[TargetId]) -> None:
     if plan.damage:
+        for location in plan.damage:
+            tree.files[Location(location.path)].check_is_unchanged()
         fix = "Nothing was written. Fetch or build it again, or leave it out with {}."
         causes = sorted(plan.damage.items())[:_MAX_NAMED]
         raise OffloadArchError(
             *(Note("bad-file", str(file), f"can't read {file}: {cause}.", fix, "ignore") for file, cause in causes)
         )
+    paths = [top.path for top in tree.tops]
     where = listed(paths) if len(paths) <= _MAX_NAMED else counted(len(paths), "path")
     if not plan.with_code:
         reason = f"found no device code in {where}, so nothing was written."
@@ -110,13 +116,19 @@ def _spare_what_links_need(plan: SlimPlan, tree: NamedPaths) -> None:
     plan.removals = [location for location in plan.removals if tree.files[location].place not in linked]
 
 
-def _leave_links_to_neighbours(plan: SlimPlan, tree: NamedPaths) -> None:
-    """A link such as libx.so.1 must stay a link, and the file that it leads to was not named."""
+def _leave_links(plan: SlimPlan, tree: NamedPaths, installed_by_pip: set[str], copies_named: bool) -> None:
+    """Leave each link that leads out of the paths. A program finds its own files from where it really is.
+
+    A wheel has no links, so one that its RECORD lists only stands in for a file, which uv keeps in its cache.
+    """
     for location in list(plan.replacements):
         item = tree.files[location]
-        if item.target and os.path.dirname(item.target) == os.path.dirname(item.place):
+        links = [name for name in tree.names_of(item) if name.target and not (copies_named and name.is_named)]
+        if any(link.place not in installed_by_pip for link in links):
+            is_beside = os.path.dirname(item.real_place) == os.path.dirname(item.place)
+            file = os.path.basename(item.real_place) if is_beside else item.real_place
             size = item.size - plan.replacements.pop(location).content.size
-            plan.leave(location, size, f"it is a link; name {os.path.basename(os.path.realpath(item.path))} itself")
+            plan.leave(location, size, f"it is a link; name {file} itself")
 
 
 def _ignored(ignored: Sequence[Location]) -> Iterator[Note]:
@@ -142,3 +154,13 @@ def _shared_files(changes: DiskChanges) -> Iterator[Note]:
             f"links share the old content of {counted(len(shared), 'file')}, such as {shared[0]}, with other places."
         )
         yield Note("shared", shared[0], reason, "Those stay as they are, so the space is free only once they are gone.")
+
+
+def _packages_of_dpkg(changes: DiskChanges, owners: Owners) -> Iterator[Note]:
+    """dpkg's checksums stand for what the distribution shipped, so they are not corrected."""
+    found = filter(None, map(owners.of, [*changes.replaced, *changes.removed]))
+    if names := listed(sorted({package.name for package in found if package.manager == "dpkg"})):
+        reason = f"slimming makes the files of {names} differ from dpkg's records."
+        yield Note(
+            "altered", names, reason, "`dpkg --verify` reports them, and reinstalling or upgrading restores them."
+        )

@@ -1,63 +1,87 @@
-"""Finds the RECORDs of installed packages that some changes would make untrue."""
+"""Keeps true the records in which pip and conda list the files of a package."""
 
 import glob
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import PurePath
 from typing import NamedTuple
 
-from offloadarch.commands.slim import pip_record
+from offloadarch.commands.slim import record_formats
 from offloadarch.commands.slim.changes import DiskChanges
+from offloadarch.commands.slim.record_formats import CONDA, PIP, Checksum, ListedFiles, RecordFormat
 from offloadarch.commands.slim.tree import NamedPaths
 from offloadarch.formats.filesystem import Disk, folders_above
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.formats.io.region import Region, open_file
+from offloadarch.formats.io.region import in_memory, open_file
 from offloadarch.judge.paths import damaged
 
 
 class PackageRecord(NamedTuple):
     place: str
     content: bytes
-    # The places of the files whose lines have to change, by their paths in the record.
-    outdated: dict[str, str]
-
-    def corrected(self, paths: Mapping[str, str]) -> bytes:
-        """Return the new content. `paths` says where each file that was not removed can now be read."""
-        contents: dict[str, Region | None] = dict.fromkeys(self.outdated)
-        for path, place in self.outdated.items():
-            if place in paths:
-                with open_file(paths[place]) as region:
-                    contents[path] = region
-        return pip_record.with_changes(self.content, contents)
+    format: RecordFormat
+    files: ListedFiles
 
 
-def inside(tree: NamedPaths) -> list[str]:
-    places = (item.place for item in tree.files.values() if os.path.basename(item.place) == "RECORD")
-    return [place for place in places if os.path.dirname(place).endswith(".dist-info")]
+def read(tree: NamedPaths) -> list[PackageRecord]:
+    """Return the records under the named paths and beside their folders, as for site-packages/torch."""
+    return [_read(place, form) for form in (PIP, CONDA) for place in sorted(_places(tree, form.pattern))]
 
 
-def above(tree: NamedPaths) -> list[str]:
-    """Return the records beside the named paths or their folders, as for site-packages/torch."""
+def installed_by_pip(records: Iterable[PackageRecord]) -> set[str]:
+    return {place for record in records if record.format is PIP for place, _ in record.files.values()}
+
+
+def corrections(records: Sequence[PackageRecord], changes: DiskChanges) -> list[tuple[PackageRecord, bytes]]:
+    """Return the records that the changes make untrue, each with its new content, in the order of their writing.
+
+    conda's records list pip's, so pip's are corrected first. They are written last, so that a run after a killed one
+    still finds that something is out of date.
+    """
+    corrected: dict[str, bytes] = {}
+
+    @cache
+    def checksum(place: str) -> Checksum | None:
+        if place in changes.removed:
+            return None
+        if place in changes.replaced:
+            return record_formats.checksum(changes.replaced[place].content)
+        if place in corrected:
+            return record_formats.checksum(in_memory(corrected[place]))
+        with open_file(place) as region:
+            return record_formats.checksum(region)
+
+    for record in records:
+        outdated = {
+            path: checksum(place)
+            for path, (place, size) in record.files.items()
+            if place in corrected or _is_outdated(changes, place, size)
+        }
+        if outdated:
+            corrected[record.place] = record.format.with_changes(record.content, outdated)
+    return [(record, corrected[record.place]) for record in reversed(records) if record.place in corrected]
+
+
+def _places(tree: NamedPaths, pattern: str) -> set[str]:
     folders = {folder for top in tree.tops for folder in folders_above(top.place)}
-    patterns = (os.path.join(glob.escape(folder), "*.dist-info", "RECORD") for folder in sorted(folders))
-    return [place for pattern in patterns for place in sorted(glob.glob(pattern))]
+    above = {place for folder in folders for place in glob.glob(os.path.join(glob.escape(folder), pattern))}
+    # Few files have the right ending, and testing for that is much quicker than matching the pattern.
+    ending = pattern.rpartition("*")[2].replace("/", os.sep)
+    return above | {place for place in tree.by_place if place.endswith(ending) and PurePath(place).match(pattern)}
 
 
-def outdated(changes: DiskChanges, places: Iterable[str]) -> Iterator[PackageRecord]:
-    for place in dict.fromkeys(places):
-        try:
-            content = Disk().read(place)
-            sizes = pip_record.sizes(content)
-        except Unreadable as error:
-            raise damaged(place, str(error)) from None
-        home = os.path.dirname(os.path.dirname(place))
-        files = {path: os.path.normpath(os.path.join(home, path)) for path in sizes}
-        lines = {path: file for path, file in files.items() if _is_outdated(changes, file, sizes[path])}
-        if lines:
-            yield PackageRecord(place, content, lines)
+def _read(place: str, form: RecordFormat) -> PackageRecord:
+    home = os.path.dirname(os.path.dirname(place))
+    try:
+        content = Disk().read(place)
+        return PackageRecord(place, content, form, form.files(content, home))
+    except Unreadable as error:
+        raise damaged(place, str(error)) from None
 
 
-def _is_outdated(changes: DiskChanges, place: str, listed_size: str) -> bool:
+def _is_outdated(changes: DiskChanges, place: str, listed_size: int | None) -> bool:
     if place in changes.replaced or place in changes.removed:
         return True
     # An earlier run may have been stopped after it slimmed the file, and before it came to the record.
-    return place in changes.with_code and listed_size not in ("", str(changes.tree.by_place[place].size))
+    return place in changes.with_code and listed_size not in (None, changes.tree.by_place[place].size)

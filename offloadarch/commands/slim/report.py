@@ -9,7 +9,6 @@ from offloadarch.commands.slim.plan import LeftCode
 from offloadarch.commands.slim.tree import PathInfo
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats import packages
-from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note, texts
 
@@ -49,10 +48,14 @@ class Slimming(NamedTuple):
 
 
 def summary(
-    gpus: Sequence[TargetId], changes: DiskChanges, left: Iterable[LeftCode], notes: Iterable[Note]
+    owners: packages.Owners,
+    gpus: Sequence[TargetId],
+    changes: DiskChanges,
+    left: Iterable[LeftCode],
+    notes: Iterable[Note],
 ) -> Slimming:
     tree = changes.tree
-    files = sorted(_files(changes), key=lambda file: (-file.saved, file.file))
+    files = sorted(_files(changes, owners), key=lambda file: (-file.saved, file.file))
     before = sum(item.size for item in tree.files.values() if not tree.is_alias(item))
     saved = sum(file.saved for file in files)
     by_package: Counter[str] = Counter()
@@ -74,9 +77,8 @@ def summary(
     )
 
 
-def _files(changes: DiskChanges) -> Iterator[FileSaving]:
+def _files(changes: DiskChanges, owners: packages.Owners) -> Iterator[FileSaving]:
     tree = changes.tree
-    owners = packages.Owners(Disk())
 
     def described(item: PathInfo, after: int, is_removed: bool) -> FileSaving:
         package = packages.of_archive(Location(item.path)) or owners.of(item.place)

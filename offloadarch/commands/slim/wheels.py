@@ -1,10 +1,11 @@
 """Offers a wheel's members to the planner as if they were files, and packs the changed ones into a new wheel."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from offloadarch.commands.slim import pip_record
+from offloadarch.commands.slim import record_formats
 from offloadarch.commands.slim.plan import Replacement, SlimInput, SlimPlan
 from offloadarch.formats import parsing as formats
 from offloadarch.formats import walk
@@ -16,6 +17,7 @@ from offloadarch.formats.rewriting import zip_file as zip_writer
 from offloadarch.formats.rewriting.pieces import CannotRewrite, Scratch
 from offloadarch.support.errors import failure
 
+_RECORD = re.compile(r"[^/]+\.dist-info/RECORD")
 _SIGNATURES = (".dist-info/RECORD.jws", ".dist-info/RECORD.p7s")
 
 
@@ -46,9 +48,10 @@ class WheelEditor:
         for location, replacement in plan.replacements.items():
             replacement.check(replacement.content)
             changes[location.members[0]] = replacement.content
-        for name in filter(pip_record.NAME.fullmatch, self._members):
+        checksums = {name: content and record_formats.checksum(content) for name, content in changes.items()}
+        for name in filter(_RECORD.fullmatch, self._members):
             record = self._members[name].open().read_table("its RECORD")
-            changes[name] = in_memory(pip_record.with_changes(record, changes))
+            changes[name] = in_memory(record_formats.PIP.with_changes(record, checksums))
         content = self._scratch.add_written(partial(zip_writer.write, self._region, changes))
         if content.size >= self._region.size:
             raise CannotRewrite("it would not get smaller when it is compressed anew")
