@@ -5,38 +5,40 @@ from collections.abc import Iterable
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.core.runtime import Entry
 from offloadarch.core.target_id import TargetId
+from offloadarch.formats.device import readers
 from offloadarch.formats.model import Bundle, Image
-from offloadarch.judge import bundles
-from offloadarch.vendors.nvidia import rules as nvidia
+from offloadarch.formats.rewriting import rewriters
+
+# The formats from which a program or a linker picks, and not the runtime.
+_CHOSEN_BY_OTHERS = ("single", "relocatable", "kpack")
 
 
-def entry_of(bundle: Bundle, image: Image) -> Entry | None:
-    """Return an image as the load rule takes it. The host's entry, and code of a kind that is not known, have none."""
+def entry_of(image: Image) -> Entry | None:
+    """Return an image as the keep rule takes it. The host's entry, and code of a kind that is not known, have none."""
     if image.target is None or not image.size:
         return None
-    code = bundles.code_of(bundle, image, image.target)
-    if image.name == "lto":  # like PTX, it can be compiled for later GPUs too
-        return Entry(nvidia.twin(code.target), code.needs, code.flaw)
-    return Entry(code.target, code.needs, code.flaw)
+    entry = Entry(image.target, image.needs, image.flaw)
+    rewriter = rewriters.by_vendor().get(image.target.vendor)
+    return rewriter.entry_of(image, entry) if rewriter else entry
 
 
 def code_of(bundle: Bundle) -> frozenset[Entry]:
-    return frozenset(filter(None, (entry_of(bundle, image) for image in bundle.images)))
+    return frozenset(filter(None, map(entry_of, bundle.images)))
 
 
 def kept_indexes(bundle: Bundle, rule: KeepRule) -> list[int]:
     """Return which of a bundle's images stay."""
-    entries = [entry_of(bundle, image) for image in bundle.images]
+    entries = list(map(entry_of, bundle.images))
     code = frozenset(filter(None, entries))
-    if bundle.format in ("bundle", "fatbin"):
-        kept = rule.kept(code)
-    else:
+    if bundle.format in _CHOSEN_BY_OTHERS:
         kept = frozenset(entry for entry in code if rule.may_use(entry.target))
+    else:
+        kept = rule.kept(code)
     indexes = [index for index, entry in enumerate(entries) if entry is None or entry in kept]
-    cubins = [index for index, image in enumerate(bundle.images) if image.name == "cubin"]
-    if cubins and set(cubins).isdisjoint(indexes) and bundles.is_stub(bundle):
-        # One empty cubin stays, to show `doctor` that this unit never had a kernel.
-        return sorted([*indexes, cubins[0]])
+    machine_code = [index for index, entry in enumerate(entries) if entry and not entry.target.ptx]
+    if machine_code and set(machine_code).isdisjoint(indexes) and readers.is_stub(bundle):
+        # One empty image stays, to show `doctor` that this unit never had a kernel.
+        return sorted([*indexes, machine_code[0]])
     return indexes
 
 

@@ -8,10 +8,9 @@ from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.commands.slim.plan import Replacement, SlimPlan
 from offloadarch.formats.device import readers
 from offloadarch.formats.io.region import Region
-from offloadarch.formats.model import BuiltFile, Location
-from offloadarch.formats.rewriting import elf_file, static_archive
+from offloadarch.formats.model import BuiltFile, Bundle, Location
+from offloadarch.formats.rewriting import elf_file, rewriters, static_archive
 from offloadarch.formats.rewriting.pieces import CannotRewrite, Edit, Scratch, edited
-from offloadarch.vendors.amd.rewriting import bundles, kpack_archive
 
 _KINDS_LEFT_WHOLE = {
     "pe": "it is a Windows file",
@@ -54,9 +53,8 @@ class Shrinker:
 
     def _copy(self, file: BuiltFile) -> Region | None:
         """Return the file without its spare code, or None if it is to stay as it is. Raises Unreadable."""
-        if any(bundle.format == "fatbin" for bundle in file.bundles):
-            reason = "it keeps fatbins among its own data, and what its host code does with them is not known"
-            self._leave(file, images.spare_bytes(list(readers.among_data(file)), self._rule), reason)
+        reason = "it keeps fatbins among its own data, and what its host code does with them is not known"
+        self._leave(file, images.spare_bytes(readers.among_data(file), self._rule), reason)
         spare = images.spare_bytes(file.bundles, self._rule)
         if not spare:
             return None
@@ -71,7 +69,7 @@ class Shrinker:
             raise CannotRewrite(_KINDS_LEFT_WHOLE[file.kind])
         if file.kind == "kpack":
             kept = {each.images[index].name for each in file.bundles for index in images.kept_indexes(each, self._rule)}
-            return kpack_archive.with_only(file, kept)
+            return _rewriter_of(file.bundles[0]).archive_with_only(file, kept)
         if any(bundle.format == "relocatable" for bundle in file.bundles):
             raise CannotRewrite("its device code is from -fgpu-rdc or OpenMP, in a form that is made for the linker")
         if file.bundles[0].format == "single":
@@ -90,7 +88,7 @@ class Shrinker:
         for bundle in file.bundles:
             kept = images.kept_indexes(bundle, self._rule)
             if len(kept) < len(bundle.images):
-                copy = bundles.with_only(bundle, kept, self._scratch)
+                copy = _rewriter_of(bundle).bundle_with_only(bundle, kept, self._scratch)
                 if copy.size < bundle.stored.size:
                     smaller[bundle.span.offset] = copy
         return smaller
@@ -103,3 +101,7 @@ class Shrinker:
 
     def _leave(self, file: BuiltFile, size: int, reason: str) -> None:
         self._plan.leave(file.archive or file.location, size, reason)
+
+
+def _rewriter_of(bundle: Bundle) -> rewriters.CodeRewriter:
+    return rewriters.by_vendor().get(bundle.vendor, rewriters.CodeRewriter())

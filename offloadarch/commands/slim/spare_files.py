@@ -36,5 +36,5 @@ def _is_named_for_its_processor(file: BuiltFile) -> bool:
 
 
 def _may_be_used(file: BuiltFile, rule: KeepRule) -> bool:
-    entries = (images.entry_of(bundle, image) for bundle in file.bundles for image in bundle.images if image.size)
+    entries = (images.entry_of(image) for bundle in file.bundles for image in bundle.images if image.size)
     return any(entry is None or rule.may_use(entry.target) for entry in entries)

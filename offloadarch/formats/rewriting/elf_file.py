@@ -97,7 +97,7 @@ def _check_is_ordinary(elf: Elf) -> None:
 
 
 def _bundles_by_section(elf: Elf, bundles: Sequence[Bundle]) -> dict[int, list[Bundle]]:
-    names = {bundle.section.encode() for bundle in bundles if bundle.format in ("bundle", "fatbin")}
+    names = {bundle.section.encode() for bundle in bundles if bundle.vendor}
     found = {}
     for index, section in enumerate(elf.sections):
         if section.stored_size and elf.name(section) in names:

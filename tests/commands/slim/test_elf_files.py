@@ -127,7 +127,7 @@ def test_nvidias_files_keep_what_the_driver_would_take(nvidia, tmp_path):
         assert "sm_80" in listing.stdout and "sm_90" not in listing.stdout and listing.stderr == ""
         assert offloadarch.inspect(tmp_path / "slim" / name, runs_on="a10")
     run(tmp_path / "slim/program", status=7)
-    assert held(slimmed(tmp_path / "k.o", "b200")) == "compute_75"
+    assert held(slimmed(shutil.copy(tmp_path / "k.o", tmp_path / "later.o"), "b200")) == "compute_75"
 
 
 def test_a_bundle_that_host_code_uses_directly_stays(units, tmp_path):

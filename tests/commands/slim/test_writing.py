@@ -17,7 +17,7 @@ import offloadarch
 from helpers import cli, run, write
 from offloadarch.commands.slim import command
 from offloadarch.commands.slim.options import SlimRequest
-from offloadarch.vendors.amd.rewriting import bundles
+from offloadarch.vendors.amd.rewriting import PART as AMD
 from slim_files import MAIN, RUNTIME, contents, held
 
 INFO = "demo-1.0.dist-info"
@@ -290,8 +290,8 @@ def test_a_full_disk_changes_nothing(site, package):
 
 
 def test_a_copy_that_breaks_the_promise_is_thrown_away(site, package, monkeypatch):
-    with_only = bundles.with_only
-    monkeypatch.setattr(bundles, "with_only", lambda bundle, _, scratch: with_only(bundle, [0, 2], scratch))
+    with_only = AMD.bundle_with_only
+    monkeypatch.setattr(AMD, "bundle_with_only", lambda bundle, _, scratch: with_only(bundle, [0, 2], scratch))
     with pytest.raises(offloadarch.OffloadArchError, match="would load other code"):
         offloadarch.slim(site, runs_on="gfx1100", in_place=True)
     assert contents(site) == package

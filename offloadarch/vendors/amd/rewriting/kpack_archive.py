@@ -13,23 +13,23 @@ from offloadarch.vendors.amd.device_code import kpack
 _ALIGNMENT = 64
 
 
-def with_only(file: BuiltFile, kept: Collection[str]) -> Region:
+def with_only(archive: BuiltFile, kept: Collection[str]) -> Region:
     """Return the archive with only the images that have these names. Their code is not compressed anew."""
-    table = kpack.read_table(file.region)
+    table = kpack.read_table(archive.region)
     scheme = table.get("compression_scheme")
     if scheme not in ("none", kpack.ZSTD_SCHEME):
         raise CannotRewrite("its code is stored in a way that is not known")
     contents: dict[str, dict[str, Any]] = {}
     blobs: list[Region] = []
-    for bundle in file.bundles:
+    for bundle in archive.bundles:
         for image in bundle.images:
             if image.name in kept:
                 entry = table["toc"][bundle.section][image.name]
                 contents.setdefault(bundle.section, {})[image.name] = {**entry, "ordinal": len(blobs)}
                 blobs.append(image.stored)
-    removed = {image.name for bundle in file.bundles for image in bundle.images} - set(kept)
+    removed = {image.name for bundle in archive.bundles for image in bundle.images} - set(kept)
     body, places = _zstd_body(blobs) if scheme == kpack.ZSTD_SCHEME else _plain_body(blobs)
-    table |= {"toc": contents, "gfx_arches": [name for name in file.kpack_targets if name not in removed], **places}
+    table |= {"toc": contents, "gfx_arches": [name for name in archive.kpack_targets if name not in removed], **places}
     header = struct.pack("<4sIQ", kpack.MAGIC, 1, _ALIGNMENT + body.size).ljust(_ALIGNMENT, b"\0")
     return joined([header, body, importlib.import_module("msgpack").packb(table)])
 

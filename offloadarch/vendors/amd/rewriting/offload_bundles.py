@@ -1,4 +1,4 @@
-"""Bundles and fatbins with only some of their images. The images that stay keep their order and their bytes."""
+"""Offload bundles with only some of their images."""
 
 import hashlib
 import zlib
@@ -10,7 +10,6 @@ from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import Bundle, Image
 from offloadarch.formats.rewriting.pieces import Fragment, Scratch, joined, rounded_up, zeros
 from offloadarch.vendors.amd.device_code import bundle as amd_bundle
-from offloadarch.vendors.nvidia.device_code import fatbin
 
 _PAGE_BYTES = 4096
 # What clang uses unless it is told otherwise.
@@ -18,20 +17,8 @@ _ZSTD_LEVEL = 3
 
 
 def with_only(bundle: Bundle, kept: Sequence[int], scratch: Scratch) -> Region:
-    """Return a bundle or a fatbin with only the images at these indexes. Raises Unreadable."""
-    if bundle.format == "fatbin":
-        return _fatbin(bundle, kept)
     images = [bundle.images[index] for index in kept]
     return _compressed_bundle(bundle, images, scratch) if bundle.version else _plain_bundle(bundle, images)
-
-
-def _fatbin(original: Bundle, kept: Sequence[int]) -> Region:
-    stored, spans = original.stored, fatbin.entry_spans(original)
-    entries = [stored.part(spans[index].offset - stored.start, spans[index].size, "an entry") for index in kept]
-    magic, version, header_size, _ = stored.unpack(0, fatbin.HEADER.format, "a fatbin's header")
-    header = fatbin.HEADER.pack(magic, version, header_size, sum(entry.size for entry in entries))
-    rest_of_header = stored.part(len(header), header_size - len(header), "a fatbin's header")
-    return joined([header, rest_of_header, *entries])
 
 
 def _plain_bundle(original: Bundle, images: Sequence[Image]) -> Region:
