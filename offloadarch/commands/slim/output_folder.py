@@ -76,7 +76,7 @@ def _is_empty_folder(path: str) -> bool:
 
 def _link_text(link: PathInfo, destination: str, destinations: Mapping[str, str]) -> str:
     """A link to an input leads to that input's copy. Any other leads where it did."""
-    for place in (link.target, link.real_place):
+    for place in filter(None, [link.target, link.real_place]):
         if place in destinations:
             return os.path.relpath(destinations[place], os.path.dirname(destination))
     text = os.readlink(link.path)

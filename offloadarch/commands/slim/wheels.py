@@ -48,7 +48,7 @@ class WheelEditor:
         for location, replacement in plan.replacements.items():
             replacement.check(replacement.content)
             changes[location.members[0]] = replacement.content
-        checksums = {name: content and record_formats.checksum(content) for name, content in changes.items()}
+        checksums = {name: record_formats.checksum(content) if content else None for name, content in changes.items()}
         for name in filter(_RECORD.fullmatch, self._members):
             record = self._members[name].open().read_table("its RECORD")
             changes[name] = in_memory(record_formats.PIP.with_changes(record, checksums))
