@@ -2,7 +2,6 @@
 
 import gc
 import os
-import re
 import sys
 from contextlib import suppress
 from typing import Any
@@ -13,7 +12,8 @@ from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, as_error
 
 # Flags of nvcc and clang that name targets. People paste them, and they are part of the selection.
-_TARGET_FLAG = r"-(gencode|arch|code|mcpu|-generate-code|-gpu-architecture|-gpu-code|-amdgpu-target|-cuda-gpu-arch)\b"
+_NVCC_FLAGS = ("-gencode", "-arch", "-code", "--generate-code", "--gpu-architecture", "--gpu-code")
+_CLANG_FLAGS = ("-mcpu", "--amdgpu-target", "--cuda-gpu-arch")
 # What shells report for a program that SIGINT has ended.
 _INTERRUPTED = 130
 # Python's default is to look for garbage after every 700 new objects. Start-up makes many, and frees none.
@@ -69,6 +69,6 @@ def _with_target_flags_as_items(arguments: list[str]) -> list[str]:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     for index in range(1, end):
         word = arguments[index]
-        if word.startswith("-") and re.match(_TARGET_FLAG, word) and arguments[index - 1] != "--compiler-flag":
+        if word.startswith(_NVCC_FLAGS + _CLANG_FLAGS) and arguments[index - 1] != "--compiler-flag":
             result[index] = f" {word}"
     return result

@@ -15,7 +15,7 @@ from offloadarch.commands.options import flags_of, is_required, typed_options
 from offloadarch.core import catalog, groups
 from offloadarch.core.catalog import products
 from offloadarch.core.catalog.tools import tools
-from offloadarch.core.vendor import features as all_features
+from offloadarch.core.vendor import features
 from offloadarch.selection.request import Request
 from offloadarch.support import installation
 from offloadarch.support.errors import failure
@@ -87,8 +87,9 @@ def _add_command(name: str) -> None:
     """Give typer a function whose parameters are a command's options. It returns those that were typed."""
     table = commands.table(name)
     options = typed_options(table)
-    defaults = Request._field_defaults | table._field_defaults
-    defaults = {key: None if option.combine else defaults.get(key) for key, option in options.items()}
+    written = Request._field_defaults | table._field_defaults
+    # For a repeatable option that was not typed, typer has None or an empty list, depending on its version.
+    defaults = {key: None if option.combine else written.get(key) for key, option in options.items()}
 
     def typed(**values: Any) -> tuple[str, dict[str, Any]]:
         return name, {key: value for key, value in values.items() if value not in (defaults[key], [])}
@@ -115,7 +116,7 @@ def _completion(value: str) -> Callable[[str], list[str]] | None:
 
     def complete(incomplete: str) -> list[str]:
         names = [*catalog.processors(), *groups.by_name(), "native", *products.by_key()]
-        words = {"CAPABILITY": [*catalog.capabilities(), *all_features()], "TOOL": list(tools())}.get(value, names)
+        words = {"CAPABILITY": [*catalog.capabilities(), *features()], "TOOL": list(tools())}.get(value, names)
         return [word for word in words if word.startswith(incomplete.lower())]
 
     return complete if value in ("SELECTION", "TARGET", "NAME", "CAPABILITY", "TOOL") else None

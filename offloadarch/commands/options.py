@@ -85,11 +85,13 @@ def _value(flag: str, option: Option, text: str | None, earlier: list[str]) -> o
     if option.combine:
         earlier.append(text)
         return earlier
+    if option.kind is int:
+        if not text.isdecimal():
+            raise _mistake(flag, "takes a number")
+        return int(text)
     if option.choices and text.lower() not in option.choices:
         raise _mistake(flag, f"takes one of {listed(option.choices)}")
-    if option.kind is int and not text.isdecimal():
-        raise _mistake(flag, "takes a number")
-    return int(text) if option.kind is int else text.lower() if option.choices else text
+    return text.lower() if option.choices else text
 
 
 def _mistake(word: str, complaint: str) -> OffloadArchError:

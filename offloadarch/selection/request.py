@@ -37,6 +37,10 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\s;,]+", text))
 
 
+def _all_words(items: Iterable[str]) -> tuple[str, ...]:
+    return words(" ".join(items))
+
+
 def selection_option(help: str, positional: bool = False) -> Option:
     """Return an option whose field is one selection, made of all the values given."""
     return Option(help, "SELECTION", joined, positional)
@@ -55,18 +59,14 @@ class Request(NamedTuple):
     compiler: Annotated[str | None, Option("Keep only what this clang, amdclang, hipcc or nvcc builds.", "PATH")] = None
     compiler_flags: Annotated[tuple[str, ...], repeatable("Pass this flag to that compiler. Repeatable.", "FLAG")] = ()
     llvm: Annotated[str | None, Option("Keep what these LLVM releases build: 19, '>=17,<23'.", "RELEASES")] = None
-    rocm: Annotated[str | None, Option("Keep what these ROCm releases build and load: 7.2, '>=6.4'.", "RELEASES")] = (
-        None
-    )
+    rocm: Annotated[
+        str | None,
+        Option("Keep what these ROCm releases build and load: 7.2, '>=6.4'.", "RELEASES"),
+    ] = None
     cuda: Annotated[str | None, Option("Keep what these CUDA toolkits build: 12.8, '>=12.4'.", "RELEASES")] = None
     supported: Annotated[str | None, selection_option("Keep only these targets, which the project supports.")] = None
     require: Annotated[
-        tuple[str, ...],
-        Option(
-            "Keep only targets that have this, such as mfma. Repeatable.",
-            "CAPABILITY",
-            lambda given: words(joined(given)),
-        ),
+        tuple[str, ...], Option("Keep only targets that have this, such as mfma. Repeatable.", "CAPABILITY", _all_words)
     ] = ()
     generics: Annotated[
         Literal["keep", "expand", "fold"],
