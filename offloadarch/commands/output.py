@@ -10,7 +10,7 @@ from typing import Literal, TextIO
 
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note, as_json, texts
-from offloadarch.support.options import as_flag as as_flag
+from offloadarch.support.options import as_flag
 from offloadarch.support.wording import escaped, printable
 
 ListFormat = Literal["lines", "cmake", "comma", "space", "flags", "json"]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from offloadarch.builds.steering import caches, command_line, flag_lists, products, tool_variables
+from offloadarch.builds.steering import caches, command_line, argument_lists, products, tool_variables
 from offloadarch.builds.steering.settings import Choice, steer
 from offloadarch.core.catalog.tools import Tool, tools
 from offloadarch.support import installation
@@ -48,7 +48,7 @@ def environment(choice: Choice, build: Build) -> Environment:
     # CMake does not take its variables from the environment, and a Makefile's own `=` overrides the environment.
     assignments = [f"{name}={value}" for name, value in build.own_variables.items() if "\n" not in value]
     cmake_arguments += [f"-D{assignment}" for assignment in assignments]
-    ours["CMAKE_ARGS"] = flag_lists.join(cmake_arguments)
+    ours["CMAKE_ARGS"] = argument_lists.join(cmake_arguments)
 
     variables = {}
     for name, value in ours.items():
@@ -82,7 +82,7 @@ def _for_caches(variables: Mapping[str, str], build: Build) -> dict[str, str]:
     hidden = {name: value for name, value in {**build.inherited, **variables}.items() if name in names}
     if "NVCC_APPEND_FLAGS" in hidden:
         # Only its targets count. conda adds the paths of each single build to it, which would spoil every hit.
-        targets = flag_lists.split_nvcc_flags(hidden["NVCC_APPEND_FLAGS"]).removed
+        targets = argument_lists.split_nvcc_flags(hidden["NVCC_APPEND_FLAGS"]).removed
         hidden["NVCC_APPEND_FLAGS"] = " ".join(argument.meaning for argument in targets)
     return caches.variables(hidden, build.inherited, on_this_machine=not build.portable)
 
@@ -114,9 +114,9 @@ def _cmake_file(name: str) -> str:
 def _merged(name: str, old: str, new: str, own_variables: Collection[str]) -> tuple[str, str]:
     """Return the variable's value, and the part of its old value that is lost."""
     if name == "CMAKE_ARGS":
-        split = flag_lists.split_cmake_args(old, own_variables)
+        split = argument_lists.split_cmake_args(old, own_variables)
     elif name == "NVCC_APPEND_FLAGS":
-        split = flag_lists.split_nvcc_flags(old)
+        split = argument_lists.split_nvcc_flags(old)
     else:
         is_lost = old.strip() and old != new and name != "CMAKE_TOOLCHAIN_FILE"
         return new, old if is_lost else ""

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from offloadarch.builds.steering import products
 from offloadarch.builds.steering.adaptation import adapt, difference, refusal
-from offloadarch.builds.steering.styles import STYLES
+from offloadarch.vendors.nvidia.steering import STYLES
 from offloadarch.core.catalog.model import VendorName, Version, dotted
 from offloadarch.core.catalog.tools import Dialect, Kind, Setting, Tool
 from offloadarch.core.target_id import TargetId, of_vendor, releases

@@ -15,7 +15,7 @@ from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 
 if TYPE_CHECKING:
-    from offloadarch.compilers.probing.toolkits import Toolkits
+    from offloadarch.vendors.amd.toolkit import Toolkits
 
 
 class CompilersChanged(Exception):
@@ -142,7 +142,7 @@ class Builders:
 def _toolkits(request: Request) -> "list[Toolkits]":
     if request.rocm is None and request.cuda is None:
         return []
-    from offloadarch.compilers.probing.toolkits import Toolkits
+    from offloadarch.vendors.amd.toolkit import Toolkits
 
     ranges = {"rocm": request.rocm, "cuda": request.cuda}
     return [Toolkits(name, text) for name, text in ranges.items() if text is not None]

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from offloadarch.core.vendor import VendorName as VendorName
-from offloadarch.core.vendor import Version as Version
+from offloadarch.core.vendor import VendorName
+from offloadarch.core.vendor import Version
 from offloadarch.core.vendor import naming, vendor_of
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import cli, gpu, ids, topology, write
 from offloadarch import OffloadArchError
-from offloadarch.builds.steering import flag_lists, own_variables, shells
+from offloadarch.builds.steering import argument_lists, own_variables, shells
 from offloadarch.builds.steering.environment import Build, environment
 from offloadarch.commands.env.command import RequestedChoice, env
 from offloadarch.commands.env.options import EnvRequest
@@ -48,7 +48,7 @@ def test_any_other_command_stays_as_it_is(command):
     ],
 )
 def test_the_users_cmake_args_stay_as_they_were_written(text, kept):
-    assert flag_lists.split_cmake_args(text).kept == kept
+    assert argument_lists.split_cmake_args(text).kept == kept
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_the_users_cmake_args_stay_as_they_were_written(text, kept):
     ],
 )
 def test_the_users_nvcc_flags_stay(text, kept):
-    assert flag_lists.split_nvcc_flags(text).kept == kept
+    assert argument_lists.split_nvcc_flags(text).kept == kept
 
 
 @pytest.mark.parametrize(

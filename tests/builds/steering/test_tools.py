@@ -5,7 +5,7 @@ import pytest
 
 import offloadarch
 from helpers import ROOT, cli, gpu, script, topology
-from offloadarch.builds.steering.styles import STYLES
+from offloadarch.vendors.nvidia.steering import STYLES
 from offloadarch.commands.env.command import steer
 from offloadarch.core import catalog
 from offloadarch.core.catalog.tools import tools
