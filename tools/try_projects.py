@@ -25,7 +25,7 @@ from trials.case import Case, TrialFailed, targets_in
 
 import offloadarch
 from offloadarch import TargetId
-from offloadarch.commands.env.command import steer
+from offloadarch.commands.resolve.command import steer
 from offloadarch.core import catalog, loading
 from offloadarch.selection.request import Request
 from offloadarch.support.wording import listed

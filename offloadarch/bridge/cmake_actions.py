@@ -117,7 +117,7 @@ def _known_projects() -> Iterator[str]:
 
 def _steer(fields: Fields, spelling: Spelling) -> Answer:
     """Answer with the settings of a project that has its own variables for the list, each as `kind name value`."""
-    from offloadarch.commands.env.command import steer
+    from offloadarch.commands.resolve.command import steer
 
     request = read_request(fields, compilers.from_cmake(fields))
     steering = steer(request, fields["tool"], [vendor for vendor in vendors() if vendor == fields["vendor"]])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from offloadarch.compilers.llvm import spelling
 from offloadarch.core.catalog.model import Version
-from offloadarch.core.compiler import Banner, Compiler, Compression, FlagList, Invocation, Refusal
+from offloadarch.core.compiler import Banner, Builder, Compiler, Compression, FlagList, Invocation, Refusal
 from offloadarch.core.target_id import TargetId
 from offloadarch.vendors.amd.vendor import SPIRV
 
@@ -20,6 +20,7 @@ class _HipFlags(FlagList):
     cmake_id = "Clang"
     reads_banner = True
     loners = (SPIRV,)
+    default_processor = "gfx906"
 
     def flags(self, targets: Sequence[TargetId]) -> list[str]:
         return spelling.hip_flags(targets)
@@ -71,6 +72,11 @@ class Clang(Compiler):
 
     def banner(self, line: str) -> Banner | None:
         return spelling.banner(line)
+
+    def stand_in(self, llvm: str, flags: Sequence[str]) -> Builder:
+        from offloadarch.compilers.llvm.releases import LlvmReleases
+
+        return LlvmReleases(llvm, flags)
 
     def gpu_source(self, compilation: "Compilation") -> "GpuSource":
         from offloadarch.compilers.llvm.sources import ClangSource

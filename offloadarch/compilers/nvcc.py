@@ -57,6 +57,7 @@ def compression_flags(nvcc: Version | None, oldest_cuda: Version | None) -> tupl
 class Nvcc(Compiler):
     flag_lists = (_CudaFlags(),)
     variables = ("NVCC_",)
+    toolkit = "cuda"
 
     def banner(self, line: str) -> Banner | None:
         found = re.search(r"Cuda compilation tools, release ([0-9]{1,3})\.([0-9]{1,3})\b", line)

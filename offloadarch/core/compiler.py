@@ -29,6 +29,13 @@ class Refusal(NamedTuple):
     may_pass: bool = False
 
 
+class Builder(Protocol):
+    """Something that knows which targets build: a compiler, or the catalog speaking for some releases."""
+
+    def refusals(self, targets: Sequence[TargetId]) -> Mapping[TargetId, Refusal]:
+        """Return the targets that must leave this list before it builds, each with the reason."""
+
+
 class Compression(NamedTuple):
     flags: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
@@ -74,6 +81,8 @@ class FlagList(Protocol):
     reads_banner: bool = False
     # The processors that the compiler may build alone, and yet refuse in a list.
     loners: Collection[str] = ()
+    # The processor that it builds when it is given none, if arch.h warns of that.
+    default_processor: str = ""
 
     def flags(self, targets: Sequence[TargetId]) -> list[str]:
         """Return the flags for those of the targets that the model builds."""
@@ -101,6 +110,8 @@ class Compiler(Protocol):
     flag_lists: Sequence[FlagList]
     # The starts of the environment variables that may change its answers.
     variables: tuple[str, ...] = ()
+    # The vendor's toolkit whose release is the compiler's own, such as "cuda".
+    toolkit: str = ""
 
     def banner(self, line: str) -> Banner | None:
         """Return what a line of the answer to `--version` says, or None if it is not this compiler's line."""
@@ -108,6 +119,10 @@ class Compiler(Protocol):
     def host_compiler_flags(self, path: str) -> list[str]:
         """Return the flags that make it use another program for host code."""
         return []
+
+    def stand_in(self, llvm: str, flags: Sequence[str]) -> Builder | None:
+        """Return what answers from the catalog for its releases in a range of LLVM's, if it has such releases."""
+        return None
 
 
 def compilers() -> Mapping[str, Compiler]:

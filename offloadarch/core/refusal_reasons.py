@@ -2,12 +2,24 @@
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Version, Window, dotted
-from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.catalog.releases import titles
+from offloadarch.core.target_id import TargetId, facts, releases
+from offloadarch.core.vendor import vendors
 
 
-def outside(target: TargetId, window: Window, tool: str, release: Version) -> str | None:
-    """Return why a release of LLVM, ROCm or CUDA lacks a target, or None if it is within the target's window."""
-    renamed = catalog.other_name(target.processor) if tool == "CUDA" else None
+def outside_llvm(target: TargetId, release: Version) -> str | None:
+    """Return why a release of LLVM lacks a target, or None if it has it."""
+    return _outside(target, releases(target).llvm, "LLVM", release, can_rename=False)
+
+
+def outside_toolkit(target: TargetId, release: Version) -> str | None:
+    """Return why a release of the toolkit of a target's vendor lacks it, or None if it has it."""
+    title = titles()[vendors()[target.vendor].toolkit]
+    return _outside(target, releases(target).toolkit, title, release, can_rename=True)
+
+
+def _outside(target: TargetId, window: Window, tool: str, release: Version, can_rename: bool) -> str | None:
+    renamed = catalog.other_name(target.processor) if can_rename else None
     other_name = f"{dotted(renamed.version)}, {renamed.name}" if renamed else None
     if release < window.first:
         reason = f"needs {tool} {dotted(window.first)}"

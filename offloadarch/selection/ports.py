@@ -1,10 +1,10 @@
 """What the resolver needs from its caller: this machine's GPUs, files, and compilers to ask."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from offloadarch.core.catalog.model import VendorName
-from offloadarch.core.compiler import Refusal
+from offloadarch.core.compiler import Builder, Refusal
 from offloadarch.core.machines.model import Gpus
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note
@@ -15,13 +15,6 @@ class Built(NamedTuple):
 
     targets: tuple[TargetId, ...]
     notes: tuple[Note, ...]
-
-
-class Builder(Protocol):
-    """Something that knows which targets build: a compiler, or the catalog speaking for some releases."""
-
-    def refusals(self, targets: Sequence[TargetId]) -> Mapping[TargetId, Refusal]:
-        """Return the targets that must leave this list before it builds, each with the reason."""
 
 
 class World(Protocol):

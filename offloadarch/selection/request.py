@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, NamedTuple
 
+from offloadarch.core.vendor import vendors
 from offloadarch.support.options import Option, fill, options_of, repeatable
 
 
@@ -95,6 +96,12 @@ class Request(NamedTuple):
     @property
     def compilers(self) -> tuple[Command, ...]:
         return self.build_compilers if self.compiler is None else (Command(self.compiler, self.compiler_flags),)
+
+    @property
+    def toolkit_ranges(self) -> dict[str, str]:
+        """The ranges of releases that were given, by the word for their toolkit."""
+        ranges = {vendor.toolkit: getattr(self, vendor.toolkit, None) for vendor in vendors().values()}
+        return {toolkit: text for toolkit, text in ranges.items() if text is not None}
 
     @property
     def amd_flags(self) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
-"""Runs child processes, without a shell. Each has a time limit, and none outlives its caller."""
+"""Runs child processes, without a shell. Each but the user's own command has a time limit, and ends with its caller."""
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from offloadarch.support.wording import printable
 _MAX_OUTPUT_BYTES = 4 << 20
 # Popen.wait(timeout) naps for up to 50 ms, which is as long as a whole compiler run, so we poll instead.
 _POLL_SECONDS = 0.002
+# Linux's si_code for a signal that the kernel sent, as it does for a terminal's Ctrl-C.
+_SENT_BY_KERNEL = 0x80
 
 
 class Job(NamedTuple):
@@ -123,14 +126,12 @@ def run_all(
     commands: Sequence[Sequence[str]],
     seconds: float,
     environment: Mapping[str, str] | None = None,
-    folders: Iterable[str | None] = (),
 ) -> list[Outcome]:
     """Run a few commands, all at once, and return their outcomes in order.
 
     Raises RanAway if one outlasts `seconds` or prints too much, and another OSError if one can't start.
     """
-    places = chain(folders, repeat(None))
-    jobs = [Job(command, folder, environment) for command, folder in zip(commands, places, strict=False)]
+    jobs = [Job(command, environment=environment) for command in commands]
     outcomes = {}
     with tidy_on_signals(), contextlib.closing(_as_they_end(jobs, seconds, len(jobs))) as endings:
         for index, ending in endings:
@@ -161,6 +162,42 @@ def run_many(
             index, ending = next(endings)
             results[index] = ending
     return [results[index] for index in range(len(jobs))]
+
+
+def run_in_foreground(command: Sequence[str], environment: Mapping[str, str]) -> int:
+    """Run a command with our terminal and our signals. Return its status, or minus the signal that killed it."""
+    if sys.platform == "win32":
+        # The console sends Ctrl-C to the command as well, which decides what comes of it.
+        previous = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            # Windows itself looks only for an .exe, and so would miss hipcc.bat.
+            return subprocess.call([shutil.which(command[0]) or command[0], *command[1:]], env=environment)
+        finally:
+            signal.signal(signal.SIGINT, previous)
+    forwarded = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
+    awaited = {signal.SIGCHLD, *forwarded}
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, the command's status would be lost.
+    callers_mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    try:
+        python_ignores = (signal.SIGPIPE, signal.SIGXFSZ)
+        child = os.posix_spawnp(command[0], command, environment, setsigmask=callers_mask, setsigdef=python_ignores)
+        while True:
+            number, is_ctrl_key = _next_signal(awaited)
+            if number in forwarded and not is_ctrl_key:
+                os.kill(child, number)
+            ended, status = os.waitpid(child, os.WNOHANG)
+            if ended:
+                return os.waitstatus_to_exitcode(status)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, callers_mask)
+
+
+def _next_signal(awaited: set[signal.Signals]) -> tuple[int, bool]:
+    """Wait for a signal. Return it, and whether it is a terminal's Ctrl-C or Ctrl-\\, which the command has got too."""
+    if sys.platform != "linux":
+        return signal.sigwait(awaited), False
+    sent = signal.sigwaitinfo(awaited)
+    return sent.si_signo, sent.si_code == _SENT_BY_KERNEL and sent.si_signo in (signal.SIGINT, signal.SIGQUIT)
 
 
 def core_count() -> int:

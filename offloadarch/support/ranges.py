@@ -8,8 +8,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-Version = tuple[int, ...]
-
 _MAX_CHARACTERS = 200
 _BOUND = r"""(?ix) \s* (?P<relation> ~= | ={2,3} | != | [<>]=? | ) \s* v?
     (?P<version> [0-9]{1,9} (?: \.[0-9]{1,9} ){0,3} )
@@ -28,15 +26,15 @@ class Bound(NamedTuple):
     """One comparison. It looks only at as many numbers as it has: `<=6.4` admits 6.4.3, and `>6` starts at 7."""
 
     relation: str
-    limit: Version
+    limit: tuple[int, ...]
 
-    def admits(self, version: Version) -> bool:
+    def admits(self, version: tuple[int, ...]) -> bool:
         length = len(self.limit)
         padded = version + (0,) * length
         return bool(_RELATIONS[self.relation](padded[:length], self.limit))
 
 
-def read_version(text: str) -> Version:
+def read_version(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(".")))
 
 
@@ -57,7 +55,7 @@ def read_range(text: str) -> list[Bound]:
     return bounds
 
 
-def examples_in(bounds: Sequence[Bound], series: Version) -> list[Version]:
+def examples_in(bounds: Sequence[Bound], series: tuple[int, ...]) -> list[tuple[int, ...]]:
     """Return some releases of a series, such as (6, 4), that are in the range. With none, the range has none.
 
     If a series has a release in the range, it has one at its own start, at a bound, or just after a bound.

@@ -1,4 +1,4 @@
-"""CMAKE_ARGS and NVCC_APPEND_FLAGS, the two variables that hold many arguments, of which only some are ours.
+"""Variables such as CMAKE_ARGS and NVCC_APPEND_FLAGS, which hold many arguments, of which only some are ours.
 
 The user's other arguments are kept exactly as they were written. Some readers split these variables as a shell does,
 and others only at white space, so quoting them anew could change their meaning.
@@ -10,9 +10,7 @@ import shlex
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-# The CMake variables that say which GPUs to build for.
-_CMAKE_LISTS = {"OFFLOAD_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS", "CMAKE_HIP_ARCHITECTURES", "CMAKE_CUDA_ARCHITECTURES"}
-_NVCC_TARGET_OPTIONS = {"-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code", "--gpu-code"}
+from offloadarch.core.catalog.tools import tools
 
 
 class Argument(NamedTuple):
@@ -33,20 +31,20 @@ class Split(NamedTuple):
 
 def split_cmake_args(text: str, also: Collection[str] = ()) -> Split:
     """Take out of CMAKE_ARGS the definitions of target lists and of the variables in `also`, and our own -C file."""
+    names = {"OFFLOAD_ARCH", *also, *(each.name for each in tools()["cmake"].settings if each.kind == "cmake")}
 
     def is_ours(argument: str) -> bool:
         if argument.startswith("-D"):
-            name = re.split("[:=]", argument.removeprefix("-D"))[0]
-            return name in _CMAKE_LISTS or name in also
+            return re.split("[:=]", argument.removeprefix("-D"))[0] in names
         return argument.startswith("-C") and argument.endswith("/offloadarch-preload.cmake")
 
     return _split(_arguments(text, {"-D", "-C"}, joiner=""), is_ours)
 
 
-def split_nvcc_flags(text: str) -> Split:
-    """Take out of NVCC_APPEND_FLAGS the options that name targets."""
-    arguments = _arguments(text, _NVCC_TARGET_OPTIONS, joiner="=")
-    return _split(arguments, lambda argument: argument.partition("=")[0] in _NVCC_TARGET_OPTIONS)
+def split_compiler_flags(text: str, target_options: Collection[str]) -> Split:
+    """Take out of a compiler's flags the options that name targets."""
+    arguments = _arguments(text, target_options, joiner="=")
+    return _split(arguments, lambda argument: argument.partition("=")[0] in target_options)
 
 
 def join(arguments: Iterable[str]) -> str:

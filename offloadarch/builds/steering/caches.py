@@ -5,9 +5,8 @@ environment variable, so they would hand out another list's object. Each has a v
 and a tag for the list is added to that. The same list gets the same tag, and so keeps its hits.
 """
 
-import os
 import re
-import sys
+import shutil
 import zlib
 from collections.abc import Mapping
 
@@ -36,30 +35,13 @@ def _tagged(value: str, tag: str) -> str:
 
 def _configured_namespace(environment: Mapping[str, str]) -> str:
     """Return the namespace in ccache's configuration files, which our variable overrides and so has to repeat."""
+    program = shutil.which("ccache", path=environment.get("PATH"))
+    if program is None:
+        return ""
+    from offloadarch.support.process import Job, run_one  # slow to import
+
     try:
-        return _output_of(["ccache", "--get-config", "namespace"], environment).strip()
+        outcome = run_one(Job([program, "--get-config", "namespace"], environment=environment), _SECONDS_TO_ASK)
     except OSError:
         return ""
-
-
-def _output_of(command: list[str], environment: Mapping[str, str]) -> str:
-    """Return the little that a command prints, or nothing if it fails or hangs."""
-    if sys.platform == "win32":
-        from offloadarch.support import process
-
-        (outcome,) = process.run_all([command], _SECONDS_TO_ASK, environment)
-        return "" if outcome.status else outcome.output
-    # Importing support.process, with subprocess and tempfile, would add a tenth to the time that `run` takes.
-    import select
-    import signal
-
-    reading, writing = os.pipe()
-    streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-    with open(reading, "rb", buffering=0) as pipe:
-        with open(writing, "wb"):
-            child = os.posix_spawnp(command[0], command, environment, file_actions=streams)
-        is_ready, _, _ = select.select([pipe], [], [], _SECONDS_TO_ASK)
-        printed = pipe.read(4096) if is_ready else b""
-    os.kill(child, signal.SIGKILL)
-    os.waitpid(child, 0)
-    return os.fsdecode(printed)
+    return "" if outcome.status else outcome.output.strip()

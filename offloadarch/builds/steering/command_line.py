@@ -6,12 +6,13 @@ import shlex
 from collections.abc import Sequence
 
 from offloadarch.core.catalog.tools import Tool
+from offloadarch.core.compiler import compilers
 
-# These give nvcc each file's own targets, to which nothing may be added.
+# These give a compiler each file's own targets, to which nothing may be added.
 BUILD_SYSTEMS = {"cmake", "ninja", "meson", "pip", "pipx", "uv", "python", "py", "conda", "mamba", "spack", "eb"}
 MAKES = {"make", "gmake"}
 SHELLS = {"sh", "bash", "dash", "ksh", "zsh", "fish"}
-_BUILDERS = {*BUILD_SYSTEMS, *MAKES, *SHELLS, "nvcc", "hipcc"}
+_BUILDERS = {*BUILD_SYSTEMS, *MAKES, *SHELLS}
 # These run another command, which follows their own options.
 _WRAPPERS = {"env", "exec", "ionice", "nice", "nohup", "srun", "stdbuf", "sudo", "taskset", "time", "timeout"}
 # With one of these, cmake does something other than configure.
@@ -25,7 +26,7 @@ def unwrapped(command: Sequence[str]) -> Sequence[str]:
     """Return the command without what only wraps it: `pip install .` for `env MAX_JOBS=4 nice pip install .`."""
     if command and (_name(command[0]) in _WRAPPERS or "=" in command[0]):
         for index, word in enumerate(command):
-            if "=" not in word and _name(word) in _BUILDERS:
+            if "=" not in word and _name(word) in {*_BUILDERS, *compilers()}:
                 return command[index:]
     return command
 

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from offloadarch.builds.steering import caches, command_line, argument_lists, products, tool_variables
-from offloadarch.builds.steering.settings import Choice, steer
-from offloadarch.core.catalog.tools import Tool, tools
+from offloadarch.builds.steering import own_variables, argument_lists, caches, command_line, products, tool_variables
+from offloadarch.builds.steering.chosen import ChosenList
+from offloadarch.builds.steering.settings import steer
+from offloadarch.core.catalog.tools import Tool, named, tools
 from offloadarch.support import installation
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
@@ -35,13 +37,21 @@ class Environment(NamedTuple):
     details: tuple[Note, ...]
 
 
-def environment(choice: Choice, build: Build) -> Environment:
+def described_build(chosen: ChosenList, inherited: Mapping[str, str], tool: str | None, to_set: Sequence[str]) -> Build:
+    """Return the build that the values of --for and --set describe. Raises an error for a bad one."""
+    build = Build(inherited, tool=None if tool is None else named(tool))
+    if not to_set:
+        return build
+    return build._replace(own_variables=own_variables.values(own_variables.parse(to_set), chosen.resolution))
+
+
+def environment(chosen: ChosenList, build: Build) -> Environment:
     """Return the variables and the command with which the build gets the list."""
-    selection = products.as_selection(choice.resolution)
-    for_tools, notes = _for_tools(choice, build)
+    selection = products.as_selection(chosen.resolution)
+    for_tools, notes = _for_tools(chosen, build)
     ours = {"OFFLOAD_ARCH": selection, **for_tools, **build.own_variables}
     if build.portable:
-        cmake_arguments = _plain_definitions(choice, build.tool)
+        cmake_arguments = _plain_definitions(chosen, build.tool)
     else:
         cmake_arguments = [f"-DOFFLOAD_ARCH={selection}", f"-C{_cmake_file('offloadarch-preload.cmake')}"]
         ours |= _toolchain_variables(build.inherited)
@@ -62,15 +72,15 @@ def environment(choice: Choice, build: Build) -> Environment:
         command += cmake_arguments
     elif command_line.program(command) in command_line.MAKES:
         command += assignments
-    return Environment(variables, command, tuple(dict.fromkeys([*choice.resolution.details, *notes])))
+    return Environment(variables, command, tuple(dict.fromkeys([*chosen.resolution.details, *notes])))
 
 
-def _for_tools(choice: Choice, build: Build) -> tool_variables.ToolVariables:
+def _for_tools(chosen: ChosenList, build: Build) -> tool_variables.ToolVariables:
     if build.tool:
-        return tool_variables.for_tool(choice, build.tool)
+        return tool_variables.for_tool(chosen, build.tool)
     if build.command:
-        return tool_variables.for_command(choice, build.command)
-    return tool_variables.for_any_build(choice)
+        return tool_variables.for_command(chosen, build.command)
+    return tool_variables.for_any_build(chosen)
 
 
 def _for_caches(variables: Mapping[str, str], build: Build) -> dict[str, str]:
@@ -80,22 +90,25 @@ def _for_caches(variables: Mapping[str, str], build: Build) -> dict[str, str]:
         return {}
     # An inherited variable counts too, as it may be from an earlier `env` for the other vendor.
     hidden = {name: value for name, value in {**build.inherited, **variables}.items() if name in names}
-    if "NVCC_APPEND_FLAGS" in hidden:
-        # Only its targets count. conda adds the paths of each single build to it, which would spoil every hit.
-        targets = argument_lists.split_nvcc_flags(hidden["NVCC_APPEND_FLAGS"]).removed
-        hidden["NVCC_APPEND_FLAGS"] = " ".join(argument.meaning for argument in targets)
+    for name, options in _read_by_compilers().items():
+        if options and name in hidden:
+            # Only its targets count. conda adds the paths of each single build to it, which would spoil every hit.
+            targets = argument_lists.split_compiler_flags(hidden[name], options).removed
+            hidden[name] = " ".join(argument.meaning for argument in targets)
     return caches.variables(hidden, build.inherited, on_this_machine=not build.portable)
 
 
-def _read_by_compilers() -> set[str]:
-    dialects = [dialect for tool in tools().values() for dialect in tool.dialects.values()]
-    return {setting.name for dialect in dialects for setting in dialect.settings if setting.read_by_compiler}
+@cache
+def _read_by_compilers() -> dict[str, tuple[str, ...]]:
+    """Return the variables that compilers read, each with its `target_options`."""
+    settings = [setting for tool in tools().values() for setting in tool.settings]
+    return {setting.name: setting.target_options for setting in settings if setting.read_by_compiler}
 
 
-def _plain_definitions(choice: Choice, tool: Tool | None) -> list[str]:
+def _plain_definitions(chosen: ChosenList, tool: Tool | None) -> list[str]:
     """Return the -D arguments that give CMake the list without the hook."""
     project = tool if tool and tool.project else tools()["cmake"]
-    return [f"-D{name}={value}" for name, value in steer(project, choice).of_kind("cmake").items()]
+    return [f"-D{name}={value}" for name, value in steer(project, chosen).of_kind("cmake").items()]
 
 
 def _toolchain_variables(inherited: Mapping[str, str]) -> dict[str, str]:
@@ -111,12 +124,12 @@ def _cmake_file(name: str) -> str:
     return os.path.join(installation.root(), "cmake", name).replace(os.sep, "/")
 
 
-def _merged(name: str, old: str, new: str, own_variables: Collection[str]) -> tuple[str, str]:
+def _merged(name: str, old: str, new: str, own_names: Collection[str]) -> tuple[str, str]:
     """Return the variable's value, and the part of its old value that is lost."""
     if name == "CMAKE_ARGS":
-        split = argument_lists.split_cmake_args(old, own_variables)
-    elif name == "NVCC_APPEND_FLAGS":
-        split = argument_lists.split_nvcc_flags(old)
+        split = argument_lists.split_cmake_args(old, own_names)
+    elif _read_by_compilers().get(name):
+        split = argument_lists.split_compiler_flags(old, _read_by_compilers()[name])
     else:
         is_lost = old.strip() and old != new and name != "CMAKE_TOOLCHAIN_FILE"
         return new, old if is_lost else ""

@@ -3,9 +3,9 @@
 A target ID can't say which product is meant, so the product's name has to travel with the list.
 """
 
-from offloadarch.builds.steering.adaptation import refusal
 from offloadarch.core.catalog import products
 from offloadarch.core.catalog.tools import Dialect, Tool, tools
+from offloadarch.core.steering import refusal
 from offloadarch.selection.resolution import Resolution
 
 
@@ -42,4 +42,9 @@ def _meant(resolution: Resolution, processor: str) -> list[str]:
     """Return the model names, such as MI300A, of this processor's products that were named or detected."""
     names = [name for owner, name in resolution.products if owner == processor]
     titles = [products.named(name).get(processor) for name in names]
-    return sorted({title.removeprefix("Instinct ") for title in titles if title})
+    return sorted({_model_name(title) for title in titles if title})
+
+
+def _model_name(title: str) -> str:
+    """Return a product's title without the brand that it begins with."""
+    return title.split(" ", 1)[-1]

@@ -1,34 +1,19 @@
 """Turns a list into one tool's variables and arguments."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from offloadarch.builds.steering import products
-from offloadarch.builds.steering.adaptation import adapt, difference, refusal
-from offloadarch.vendors.nvidia.steering import STYLES
-from offloadarch.core.catalog.model import VendorName, Version, dotted
+from offloadarch.builds.steering.adaptation import adapt, difference
+from offloadarch.builds.steering.chosen import ChosenList
+from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.catalog.tools import Dialect, Kind, Setting, Tool
-from offloadarch.core.target_id import TargetId, of_vendor, releases
+from offloadarch.core.model import models
+from offloadarch.core.steering import Style, refusal, tool_rules
+from offloadarch.core.target_id import TargetId, of_vendor
 from offloadarch.core.vendor import vendors as all_vendors
-from offloadarch.selection.resolution import Resolution
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
-from offloadarch.support.ranges import read_version
-
-
-class Choice(Protocol):
-    """What the user chose to build for."""
-
-    @property
-    def resolution(self) -> Resolution: ...
-
-    @property
-    def expanded(self) -> Resolution:
-        """The same list, with each generic replaced by its members."""
-
-    @property
-    def cuda_release(self) -> Version | None:
-        """The newest release of CUDA that the build may use, if that is known."""
 
 
 class Steering(NamedTuple):
@@ -54,14 +39,14 @@ class Steering(NamedTuple):
         return {setting.name: value for setting, value in self.values if setting.kind == kind and not setting.hook_only}
 
 
-def steer(tool: Tool, choice: Choice, vendors: Collection[VendorName] = ()) -> Steering:
+def steer(tool: Tool, chosen: ChosenList, vendors: Collection[VendorName] = ()) -> Steering:
     """Return the tool's settings for the list.
 
     If `vendors` are given, the tool builds only their targets. Otherwise it must be able to take the whole list.
     """
-    present = list(dict.fromkeys(target.vendor for target in choice.resolution.targets))
+    present = list(dict.fromkeys(target.vendor for target in chosen.resolution.targets))
     _check_vendors(tool, vendors, present)
-    parts = [_steer_vendor(tool, choice, vendor) for vendor in vendors or present]
+    parts = [_steer_vendor(tool, chosen, vendor) for vendor in vendors or present]
     notes = [note for part in parts for note in part.details]
     if tool.tried == "read":
         reason = f"{tool.name} was never run with this spelling, which was only read from its source."
@@ -74,18 +59,16 @@ def steer(tool: Tool, choice: Choice, vendors: Collection[VendorName] = ()) -> S
     )
 
 
-def _steer_vendor(tool: Tool, choice: Choice, vendor: VendorName) -> Steering:
+def _steer_vendor(tool: Tool, chosen: ChosenList, vendor: VendorName) -> Steering:
     dialect = tool.dialects[vendor]
-    resolution = choice.resolution
+    resolution = chosen.resolution
     asked = of_vendor(resolution.targets, vendor)
-    _check_toolkit(tool, dialect, asked, choice)
     notes = []
     if "generics" not in dialect.takes and any(target.is_generic for target in asked):
-        resolution = choice.expanded
+        resolution = chosen.expanded
         # That generics were replaced is said below, with the tool's name.
-        notes = [n for n in resolution.details if n not in choice.resolution.details and n.code != "replaced"]
-    adapted = adapt(of_vendor(resolution.targets, vendor), tool, dialect)
-    _check_family_forms(tool, asked, adapted, choice)
+        notes = [n for n in resolution.details if n not in chosen.resolution.details and n.code != "replaced"]
+    adapted = adapt(of_vendor(resolution.targets, vendor), tool, dialect, lambda: chosen.toolkit_release(vendor))
     if adapted != asked:
         notes.append(Note("adapted", tool.name, f"{tool.name} gets {difference(asked, adapted)}."))
     notes += _caveats(tool, dialect, asked)
@@ -94,15 +77,26 @@ def _steer_vendor(tool: Tool, choice: Choice, vendor: VendorName) -> Steering:
     return Steering(tool, tuple(adapted), values, tuple(notes))
 
 
+def styles(vendor: VendorName) -> dict[str, Style]:
+    """Return the ways in which tools write a vendor's targets. A setting in tools.json names one as its `style`."""
+    in_cmake = [model for model in models().values() if vendor in model.vendors and model.cmake_variables]
+    return {
+        "id": lambda targets: [str(target) for target in targets],
+        "upper": lambda targets: [str(target).upper() for target in targets],
+        "cmake": lambda targets: in_cmake[0].cmake_architectures(targets),
+        **tool_rules(vendor).styles,
+    }
+
+
 def _filled_in(setting: Setting, targets: Sequence[TargetId], suffix: str) -> tuple[Setting, str]:
     """Return the setting under its final name, and its value."""
-    words = [setting.prefix + word for word in STYLES[setting.style](targets)]
+    words = [setting.prefix + word for word in styles(targets[0].vendor)[setting.style](targets)]
     text = setting.lead + setting.join.join(words)
     return setting._replace(name=setting.name.format(text + suffix)), setting.value or text
 
 
 def _combined(values: Sequence[tuple[Setting, str]]) -> tuple[tuple[Setting, str], ...]:
-    """Join the values of a setting that takes both vendors' targets, as in ACPP_TARGETS=hip:gfx90a;cuda:sm_80."""
+    """Join the values of a setting that takes several vendors' targets, as in ACPP_TARGETS=hip:gfx90a;cuda:sm_80."""
     combined: dict[tuple[Kind, str], tuple[Setting, str]] = {}
     for setting, value in values:
         key = setting.kind, setting.name
@@ -127,29 +121,8 @@ def _check_vendors(tool: Tool, vendors: Collection[VendorName], present: Sequenc
             reason = f"builds for {titles} only, and would get a part of the list"
             raise refusal(tool, reason, f"Add no-{vendor} to the selection.")
     if len(present) > 1 and any(dialect.one for dialect in tool.dialects.values()):
-        raise refusal(tool, "builds for one GPU, and the list has AMD's and NVIDIA's", "Make a build for each.")
-
-
-def _check_toolkit(tool: Tool, dialect: Dialect, targets: Sequence[TargetId], choice: Choice) -> None:
-    """Raise an error if the tool would drop a processor under the user's CUDA, or under one that is not known."""
-    for target in targets:
-        limit = dialect.before_cuda.get(target.processor)
-        if limit and not (choice.cuda_release and choice.cuda_release < read_version(limit)):
-            reason = f"{tool.name} builds {target.processor} only with a CUDA before {limit}, and else leaves it out."
-            fix = "Take it off the list or, if your CUDA is that old, name its release with {}."
-            raise failure("unsupported", tool.name, reason, fix, "cuda")
-
-
-def _check_family_forms(tool: Tool, asked: Sequence[TargetId], adapted: Sequence[TargetId], choice: Choice) -> None:
-    """Raise an error if the tool needs an "f" form to keep every GPU, and the user's CUDA is too old for that form."""
-    for target in adapted:
-        if target.suffix != "f" or target in asked or not choice.cuda_release:
-            continue
-        first = releases(target).toolkit.first
-        if choice.cuda_release < first:
-            plain = target.processor
-            reason = f"turns {plain} into {plain}a, which loads on fewer GPUs, and {plain}f needs CUDA {dotted(first)}"
-            raise refusal(tool, reason, f"If that one processor is enough, ask for {plain}a.")
+        owners = " and ".join(f"{all_vendors()[vendor].title}'s" for vendor in present)
+        raise refusal(tool, f"builds for one GPU, and the list has {owners}", "Make a build for each.")
 
 
 def _caveats(tool: Tool, dialect: Dialect, asked: Sequence[TargetId]) -> list[Note]:

@@ -1,12 +1,12 @@
 """Writes variables as the commands that set them in a shell, or as a dotenv file."""
 
+import os
 import re
 import shlex
 import sys
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from offloadarch.builds.steering import parent
 from offloadarch.support.errors import failure
 
 Shell = Literal["sh", "fish", "powershell", "cmd", "dotenv"]
@@ -22,7 +22,11 @@ def in_use() -> Shell:
     $SHELL can't tell: it names the user's login shell, also inside a script that another shell runs.
     """
     if sys.platform != "win32":
-        return _BY_PROGRAM.get(parent.status().get("Name", ""), "sh")
+        try:
+            with open(f"/proc/{os.getppid()}/comm", encoding="utf-8", errors="replace") as file:
+                return _BY_PROGRAM.get(file.read().strip(), "sh")
+        except OSError:
+            return "sh"
     # On Windows our parent is pip's launcher, so the shell is further up.
     import shellingham  # type: ignore[import-untyped]
 

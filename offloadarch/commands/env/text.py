@@ -1,27 +1,19 @@
-"""Prints what `resolve --for` and `env` have to say."""
+"""Prints the variables of `env`, as the commands that set them in a shell."""
 
+import os
+
+from offloadarch.builds.steering import shells
+from offloadarch.builds.steering.chosen import ChosenList
+from offloadarch.builds.steering.environment import described_build, environment
 from offloadarch.commands import output
-from offloadarch.commands.env import command as steer
 from offloadarch.commands.env.options import EnvRequest
-from offloadarch.selection.request import Request
-from offloadarch.support.errors import failure
-
-
-def words(request: Request, tool: str, form: str) -> None:
-    if form not in ("lines", "space", "json"):
-        reason = f"a tool has a spelling of its own, so it does not go with the format {form}."
-        raise failure("bad-option", form, reason, "Give {} lines, space or json.", "format")
-    steering = steer.steer(request, tool)
-    output.notes(steering.details)
-    if form == "json":
-        output.document(steering.details, tool=steering.tool.name, targets=steering.targets, words=steering.words)
-    elif form == "space":
-        output.lines([" ".join(steering.words)])
-    else:
-        output.lines(steering.words)
+from offloadarch.commands.resolve.command import resolve
 
 
 def run(request: EnvRequest) -> None:
-    lines, notes = steer.env(request)
-    output.notes(notes)
+    chosen = ChosenList(request.resolve, resolve)
+    build = described_build(chosen, os.environ, request.tool, request.own_variables)
+    steered = environment(chosen, build._replace(portable=request.format == "dotenv"))
+    lines = shells.assignments(request.format or shells.in_use(), steered.variables)
+    output.notes(steered.details)
     output.lines(lines)

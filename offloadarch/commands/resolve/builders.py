@@ -5,17 +5,17 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from offloadarch.compilers.probing.installed import InstalledCompiler
-from offloadarch.core.compiler import BrokenCompiler, Compression, Refusal, flag_lists
+from offloadarch.core.compiler import BrokenCompiler, Builder, Compression, Refusal, compilers, flag_lists
 from offloadarch.core.model import models
 from offloadarch.core.target_id import TargetId
-from offloadarch.selection.ports import Builder
+from offloadarch.core.vendor import vendors
 from offloadarch.selection.request import Command, Request
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 
 if TYPE_CHECKING:
-    from offloadarch.vendors.amd.toolkit import Toolkits
+    from offloadarch.core.toolkit import ToolkitRange
 
 
 class CompilersChanged(Exception):
@@ -50,7 +50,9 @@ class Builders:
         self.dropped: list[Note] = []
 
     def of_vendor(self, vendor: str) -> list[Builder]:
-        toolkits = [each.beside_compiler(self._serves(vendor)) for each in self._toolkits if each.vendor == vendor]
+        toolkits = [
+            each._replace(has_compiler=self._serves(vendor)) for each in self._toolkits if each.vendor == vendor
+        ]
         return [*self._llvm, *toolkits, *self._compilers(vendor)]
 
     def meaning(self, vendor: str, word: str) -> list[TargetId]:
@@ -81,8 +83,8 @@ class Builders:
 
     def flag_lists_for(self, targets: Sequence[TargetId]) -> tuple[str, ...]:
         """Return the names of the lists of flags with which the request's compilers build these targets."""
-        vendors = dict.fromkeys(target.vendor for target in targets)
-        used = (each.compiler.flag_list for vendor in vendors for each in self._compilers(vendor)[:1])
+        present = dict.fromkeys(target.vendor for target in targets)
+        used = (each.compiler.flag_list for vendor in present for each in self._compilers(vendor)[:1])
         return tuple(dict.fromkeys(flag_list.name for flag_list in used if flag_list))
 
     def compression(self, targets: Sequence[TargetId]) -> dict[str, Compression]:
@@ -90,10 +92,10 @@ class Builders:
         found = {}
         for flag_list in flag_lists():
             if flag_list.flags(targets):
-                vendors = models()[flag_list.model].vendors
-                compilers = [each.compiler for each in self._of_model(flag_list.model)]
-                answers = [compiler.answers for compiler in compilers if compiler.flag_list is flag_list]
-                oldest = min((each.oldest for each in self._toolkits if each.vendor in vendors), default=None)
+                used = [each.compiler for each in self._of_model(flag_list.model)]
+                answers = [compiler.answers for compiler in used if compiler.flag_list is flag_list]
+                ranges = [each for each in self._toolkits if each.vendor in models()[flag_list.model].vendors]
+                oldest = min((each.releases[0].minor for each in ranges), default=None)
                 found[flag_list.name] = flag_list.compression(answers, oldest)
         return found
 
@@ -139,13 +141,15 @@ class Builders:
         return [Note("compiler", unjudged, reason)]
 
 
-def _toolkits(request: Request) -> "list[Toolkits]":
-    if request.rocm is None and request.cuda is None:
+def _toolkits(request: Request) -> "list[ToolkitRange]":
+    ranges = request.toolkit_ranges
+    if not ranges:
         return []
-    from offloadarch.vendors.amd.toolkit import Toolkits
+    from offloadarch.core.catalog.releases import matching
+    from offloadarch.core.toolkit import ToolkitRange
 
-    ranges = {"rocm": request.rocm, "cuda": request.cuda}
-    return [Toolkits(name, text) for name, text in ranges.items() if text is not None]
+    asked = {name: vendor.toolkit for name, vendor in vendors().items() if vendor.toolkit in ranges}
+    return [ToolkitRange(vendor, matching(toolkit, ranges[toolkit])) for vendor, toolkit in asked.items()]
 
 
 def _llvm_releases(request: Request) -> list[Builder]:
@@ -157,6 +161,5 @@ def _llvm_releases(request: Request) -> list[Builder]:
     if request.compilers:
         reason = "LLVM releases stand in for a compiler, so they can't go with one."
         raise failure("bad-option", "llvm", reason, "Give one of them: leave out the compiler, or {}.", "llvm")
-    from offloadarch.compilers.llvm.releases import LlvmReleases
-
-    return [LlvmReleases(request.llvm, request.compiler_flags)]
+    stand_ins = (compiler.stand_in(request.llvm, request.compiler_flags) for compiler in compilers().values())
+    return [each for each in stand_ins if each]

@@ -5,15 +5,16 @@ import os
 
 from offloadarch.commands.resolve.at_file import STANDARD_INPUT, read_at_file
 from offloadarch.commands.resolve.builders import Builders, CompilersChanged
-from offloadarch.core import catalog
+from offloadarch.core import catalog, plugins
 from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.compiler import Builder
 from offloadarch.core.machines.model import Gpus, Machine
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import vendors
 from offloadarch.selection import resolver
-from offloadarch.selection.ports import Builder, Built
+from offloadarch.selection.ports import Built
 from offloadarch.selection.request import Request
 from offloadarch.selection.resolution import Resolution
-from offloadarch.vendors.nvidia import rules as nvidia
 
 
 class Host:
@@ -66,11 +67,10 @@ class Host:
     def nvcc_targets(self, word: str) -> list[TargetId]:
         from offloadarch.core.catalog import releases
 
-        targets = self._builders.meaning("nvidia", word)
-        if targets:
-            return targets
-        newest = releases.matching("cuda", self._request.cuda or ">0")[-1]
-        return nvidia.nvcc_meaning(word, newest.supported)
+        vendor, part = next(each for each in plugins.vendor_parts("toolkit").items() if word in each[1].words)
+        toolkit = vendors()[vendor].toolkit
+        newest = releases.matching(toolkit, self._request.toolkit_ranges.get(toolkit, ">0"))[-1]
+        return self._builders.meaning(vendor, word) or part.meaning(word, newest)
 
     def _resolve_with_working_compilers(self) -> Resolution:
         while True:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from offloadarch.builds.steering import command_line
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import vendors
 from offloadarch.support.errors import OffloadArchError
 from offloadarch.support.files import read_text
 
@@ -85,9 +86,14 @@ def _own_lists(folders: Sequence[str], strangers: Sequence[TargetId]) -> Iterato
     for file in dict.fromkeys(os.path.normpath(os.path.join(f, name)) for f in folders for name in _BUILD_FILES):
         for number, line in enumerate(_lines(file), 1):
             assignment = re.match(_ASSIGNMENT, line)
-            if assignment and processors.intersection(re.findall(r"(?:gfx|sm_)[0-9a-z]+", line)):
+            if assignment and processors.intersection(re.findall(f"{_prefix()}[0-9a-z]+", line)):
                 name = assignment["name"] or assignment["cmake_name"]
                 yield f"The project has a list of its own at {file}:{number}: add --set {name}{_format_of(line)}."
+
+
+def _prefix() -> str:
+    """Return a pattern for the start of any processor's name."""
+    return f"(?:{'|'.join(prefix for vendor in vendors().values() for prefix in vendor.prefixes)})"
 
 
 def _lines(file: str) -> list[str]:
@@ -101,8 +107,8 @@ def _format_of(line: str) -> str:
     """Return the ending of --set that writes a list the way this line does."""
     if re.search(r"-(offload-arch|gencode|arch)\b", line):
         return ":flags"
-    if re.search(r"[0-9a-z+-],(gfx|sm_)", line):
+    if re.search(f"[0-9a-z+-],{_prefix()}", line):
         return ":comma"
-    if re.search(r"=.*[0-9a-z+-]\s+(gfx|sm_)", line):
+    if re.search(rf"=.*[0-9a-z+-]\s+{_prefix()}", line):
         return ":space"
     return ""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from offloadarch.builds.steering.adaptation import lost_gpus, reached
+from offloadarch.core.steering import lost_gpus, reached
 from offloadarch.commands.inspect.command import inspect
 from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.commands.run.causes import Finished, likely_cause

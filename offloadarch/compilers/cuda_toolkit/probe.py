@@ -7,7 +7,7 @@ from offloadarch.compilers.cuda_toolkit import spelling
 from offloadarch.compilers.probing.probe import Probe
 from offloadarch.core import refusal_reasons
 from offloadarch.core.compiler import Refusal
-from offloadarch.core.target_id import TargetId, releases
+from offloadarch.core.target_id import TargetId
 from offloadarch.vendors.nvidia import rules as nvidia
 
 
@@ -35,9 +35,7 @@ class NvccProbe(Probe):
         return {target: self._lacks(target) for target in named} or self.one_by_one(targets, plan)
 
     def _lacks(self, target: TargetId) -> Refusal:
-        return self.unknown(
-            refusal_reasons.outside(target, releases(target).toolkit, "CUDA", self.invocation.banner.release)
-        )
+        return self.unknown(refusal_reasons.outside_toolkit(target, self.invocation.banner.release))
 
     def meaning(self, word: str) -> list[TargetId]:
         """Return the targets that nvcc builds for `-arch=WORD`, such as `-arch=all-major`."""

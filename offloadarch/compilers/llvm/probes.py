@@ -11,7 +11,7 @@ from offloadarch.compilers.llvm import spelling
 from offloadarch.compilers.probing.probe import Probe, complaint, errors
 from offloadarch.core import refusal_reasons
 from offloadarch.core.compiler import AnotherCompiler, BrokenCompiler, Refusal
-from offloadarch.core.target_id import TargetId, releases
+from offloadarch.core.target_id import TargetId
 from offloadarch.support.process import Outcome
 from offloadarch.support.wording import listed
 from offloadarch.vendors.amd.vendor import SPIRV
@@ -28,9 +28,7 @@ class _ClangProbe(Probe):
     host_only_advice = "Remove it, or keep it for host code only: -Xarch_host {}."
 
     def lacks(self, target: TargetId) -> Refusal:
-        return self.unknown(
-            refusal_reasons.outside(target, releases(target).llvm, "LLVM", self.invocation.banner.release)
-        )
+        return self.unknown(refusal_reasons.outside_llvm(target, self.invocation.banner.release))
 
     def base_command(self, language: str) -> list[str]:
         return [*self.command, "-w", "-fno-color-diagnostics", "-fno-crash-diagnostics", "-x", language, self.source]

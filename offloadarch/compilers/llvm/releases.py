@@ -3,22 +3,25 @@
 import re
 from collections.abc import Sequence
 
-from offloadarch.compilers.llvm.ranges import majors
 from offloadarch.core import catalog, refusal_reasons
 from offloadarch.core.compiler import Refusal
-from offloadarch.core.target_id import TargetId, fault, releases
+from offloadarch.core.target_id import TargetId, fault
+from offloadarch.support.errors import failure
+from offloadarch.support.ranges import Bound, examples_in, read_range
+from offloadarch.support.wording import quoted
 from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT, SPIRV
 
 # Earlier releases build SPIR-V only if it is alone in the list.
 _FIRST_TO_MIX_SPIRV = 20
 _CODE_OBJECT_FOR_GENERICS = 6
+_MAJORS = range(14, 100)
 
 
 class LlvmReleases:
     """Stands in for every clang in a range such as ">=17,<23", each called with the same flags."""
 
     def __init__(self, specifier: str, flags: Sequence[str]) -> None:
-        self._majors = majors(specifier)
+        self._majors = _majors(specifier)
         forced = re.findall(r"-mcode-object-version=([0-9]{1,3})", " ".join(flags))
         self._forced_code_object = int(forced[-1]) if forced else None
 
@@ -38,7 +41,7 @@ class LlvmReleases:
         if target.processor not in catalog.processors() or fault(target):
             return Refusal("is not in the catalog, which answers for LLVM releases")
         asked = f"and LLVM {major} was asked for"
-        absent = refusal_reasons.outside(target, releases(target).llvm, "LLVM", (major,))
+        absent = refusal_reasons.outside_llvm(target, (major,))
         if absent:
             return Refusal(f"{absent}, {asked}")
         late = refusal_reasons.late_feature(target, (major,))
@@ -54,3 +57,23 @@ class LlvmReleases:
         if self._forced_code_object:
             return self._forced_code_object >= _CODE_OBJECT_FOR_GENERICS
         return major >= LLVM_WITH_GENERICS_BY_DEFAULT
+
+
+def _majors(specifier: str) -> list[int]:
+    """Return each LLVM major version that has a release in the range."""
+    bounds = [_with_patch(bound) for bound in read_range(specifier)]
+    if not bounds:
+        reason = f"{quoted(specifier)} is not a range of LLVM releases."
+        raise failure("bad-option", specifier, reason, "Write 19, or '>=17,<23'.")
+    found = [major for major in _MAJORS if examples_in(bounds, (major,))]
+    if not found:
+        reason = f"{quoted(specifier)} matches no LLVM release from {_MAJORS[0]} on."
+        raise failure("bad-option", specifier, reason, "Widen it.")
+    return found
+
+
+def _with_patch(bound: Bound) -> Bound:
+    """Read `>19.1` as `>19.1.0`. All of a major's releases are patches of one minor version, so 19.1.1 is later."""
+    if bound.relation == ">" and len(bound.limit) == 2:
+        return Bound(">", (*bound.limit, 0))
+    return bound

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from offloadarch.core.vendor import VendorName
-from offloadarch.core.vendor import Version
-from offloadarch.core.vendor import naming, vendor_of
+from offloadarch.core.vendor import VendorName, Version, naming, vendor_of
 
 
 def dotted(version: Version) -> str:

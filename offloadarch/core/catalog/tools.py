@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
-from offloadarch.core import catalog
+from offloadarch.core import catalog, plugins
 from offloadarch.core.catalog.model import VendorName
 from offloadarch.support.errors import failure
 from offloadarch.support.wording import listed, quoted
@@ -18,7 +18,7 @@ class Setting(NamedTuple):
     kind: Kind
     # The list goes in place of {}, if the name has that, as in Kokkos_ARCH_{}.
     name: str
-    # How each target is written. It is a key of steering.styles.STYLES.
+    # How each target is written. builds.steering.settings.styles has the choices.
     style: str = "id"
     # The text before the whole list, before each target, and between two targets.
     lead: str = ""
@@ -32,6 +32,8 @@ class Setting(NamedTuple):
     hook_only: bool = False
     # The compiler itself reads this variable, so a compiler cache does not see it.
     read_by_compiler: bool = False
+    # The compiler appends this variable to its arguments. Of those in it, only these options choose targets.
+    target_options: tuple[str, ...] = ()
 
 
 class Dialect(NamedTuple):
@@ -81,6 +83,10 @@ class Tool(NamedTuple):
     # What shows that a command uses the tool: a program or package that it names, or a path in its source tree.
     signs: tuple[str, ...] = ()
 
+    @property
+    def settings(self) -> list[Setting]:
+        return [setting for dialect in self.dialects.values() for setting in dialect.settings]
+
 
 @cache
 def tools() -> Mapping[str, Tool]:
@@ -103,7 +109,7 @@ def named(word: str) -> Tool:
 
 def _tool(entry: dict[str, Any]) -> Tool:
     fields = catalog.frozen(entry)
-    dialects = {vendor: _dialect(fields.pop(vendor)) for vendor in get_args(VendorName) if vendor in fields}
+    dialects = {vendor: _dialect(fields.pop(vendor)) for vendor in plugins.vendor_names() if vendor in fields}
     return Tool(dialects=dialects, **fields)
 
 
@@ -115,4 +121,4 @@ def _dialect(entry: dict[str, Any]) -> Dialect:
 def _setting(entry: dict[str, Any]) -> Setting:
     """Read an entry such as {"env": "GPU_ARCHS", "join": ","}, whose first key is its kind."""
     (kind, name), *others = entry.items()
-    return Setting(**{"kind": kind, "name": name, **dict(others)})
+    return Setting(**catalog.frozen({"kind": kind, "name": name, **dict(others)}))

@@ -71,14 +71,6 @@ def cubin(target: TargetId) -> TargetId:
     return twin(target) if target.ptx else target
 
 
-def nvcc_meaning(word: str, processors: Sequence[str]) -> list[TargetId]:
-    """Return what nvcc's manual says that `-arch=all` or `all-major` builds, in a toolkit with these processors."""
-    cubins = [TargetId(processor=name) for name in processors]
-    oldest, *later = cubins
-    majors = [oldest, *(target for target in later if facts(target).version[1] == 0)]
-    return [*(cubins if word == "all" else majors), twin(majors[-1])]
-
-
 def retirement(target: TargetId) -> str | None:
     """Return a sentence that says which CUDA release dropped a target, or None if none has."""
     processor = facts(target)

@@ -8,13 +8,14 @@ from helpers import cli, gpu, ids, topology, write
 from offloadarch import OffloadArchError
 from offloadarch.builds.steering import argument_lists, own_variables, shells
 from offloadarch.builds.steering.environment import Build, environment
-from offloadarch.commands.env.command import RequestedChoice, env
+from offloadarch.builds.steering.chosen import ChosenList
+from offloadarch.commands.resolve.command import resolve
 from offloadarch.commands.env.options import EnvRequest
 from offloadarch.selection.request import Request
 
 
 def steered(selection, command="", inherited=None, **options):
-    return environment(RequestedChoice(Request(selection)), Build(inherited or {}, command.split(), **options))
+    return environment(ChosenList(Request(selection), resolve), Build(inherited or {}, command.split(), **options))
 
 
 @pytest.mark.parametrize("command", ["cmake -B build", "cmake ..", "/usr/bin/cmake --preset gpu", "CMake.exe -S ."])
@@ -60,7 +61,7 @@ def test_the_users_cmake_args_stay_as_they_were_written(text, kept):
     ],
 )
 def test_the_users_nvcc_flags_stay(text, kept):
-    assert argument_lists.split_nvcc_flags(text).kept == kept
+    assert steered("h100", "make", {"NVCC_APPEND_FLAGS": text}).variables["NVCC_APPEND_FLAGS"] == f"{kept} -gencode=arch=compute_90,code=sm_90"
 
 
 @pytest.mark.parametrize(
@@ -98,12 +99,12 @@ def test_a_wrapped_cmake_gets_the_arguments():
     ],
 )
 def test_nvcc_gets_flags_unless_a_build_system_gives_it_targets(command, is_set):
-    found = environment(RequestedChoice(Request("h100")), Build({}, command))
+    found = environment(ChosenList(Request("h100"), resolve), Build({}, command))
     assert ("NVCC_APPEND_FLAGS" in found.variables, found.details) == (is_set, ())
 
 
 def test_a_script_that_may_need_the_flags_is_told():
-    found = environment(RequestedChoice(Request("h100")), Build({}, ["sh", "-c", "python gen.py; make"]))
+    found = environment(ChosenList(Request("h100"), resolve), Build({}, ["sh", "-c", "python gen.py; make"]))
     assert [note.reason for note in found.details] == ["NVCC_APPEND_FLAGS is not set, as the command also runs python."]
 
 
@@ -172,8 +173,8 @@ def test_a_projects_own_variable_reaches_make_and_cmake():
 
 def test_set_takes_the_formats_of_resolve():
     options = ["A", "B:comma", "C:SPACE", "D:flags", "E:lines", "A:cmake"]
-    lines, _ = env(EnvRequest(Request("gfx90a;gfx942"), "sh", "torch", options))
-    assert lines[2:7] == [
+    said = cli("env", "gfx90a;gfx942", "--format=sh", "--for=torch", *(f"--set={option}" for option in options)).stdout
+    assert re.split(r"\n(?=export)", said)[2:7] == [
         "export A='gfx90a;gfx942'",
         "export B=gfx90a,gfx942",
         "export C='gfx90a gfx942'",

@@ -68,11 +68,10 @@ def test_env_speaks_to_the_shell_that_runs_it(shell, start):
     assert run(tool(shell), "-c", script, env={"SHELL": tool("fish")}).stdout.startswith(start)
 
 
-def test_the_command_keeps_its_locale_and_its_ignored_signals():
+def test_the_command_keeps_its_locale_and_gets_sigpipe():
     offloadarch = [sys.executable, "-m", "offloadarch", "run", "mi300x"]
     assert run("env", "-i", "LANG=C", *offloadarch, "--", "locale", "charmap").stdout == "ANSI_X3.4-1968\n"
     survivor = ["--", "sh", "-c", "kill -PIPE $$; exit 7"]
-    run("sh", "-c", 'trap "" PIPE; "$@"; exit $?', "sh", *offloadarch, *survivor, status=7)
     run("sh", "-c", '"$@"; exit $?', "sh", *offloadarch, *survivor, status=128 + signal.SIGPIPE)
 
 

@@ -5,11 +5,11 @@ import pytest
 
 import offloadarch
 from helpers import ROOT, cli, gpu, script, topology
-from offloadarch.vendors.nvidia.steering import STYLES
-from offloadarch.commands.env.command import steer
+from offloadarch.commands.resolve.command import steer
 from offloadarch.core import catalog
 from offloadarch.core.catalog.tools import tools
 from offloadarch.selection.request import Request
+from offloadarch.builds.steering.settings import styles
 
 
 def words(selection, tool):
@@ -157,7 +157,7 @@ def test_the_rows_are_sound_and_in_the_manual():
         (row,) = (line for line in manual if line.startswith(f"| `{tool.name}`"))
         release, how = (cell.strip() for cell in row.split("|")[-3:-1])
         assert tool.source and release == tool.release and how.split(":")[0] == tool.tried
-        for dialect in tool.dialects.values():
-            assert {setting.style for setting in dialect.settings} <= STYLES.keys()
+        for vendor, dialect in tool.dialects.items():
+            assert {setting.style for setting in dialect.settings} <= styles(vendor).keys()
             assert set(dialect.only) <= catalog.processors().keys()
     assert sum(tool.tried == "read" for tool in tools().values()) <= 3
