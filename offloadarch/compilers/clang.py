@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from offloadarch.compilers.llvm import spelling
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.compiler import Banner, Builder, Compiler, Compression, FlagList, Invocation, Refusal
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
 from offloadarch.vendors.amd.vendor import SPIRV
 
 if TYPE_CHECKING:

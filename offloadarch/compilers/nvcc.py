@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from offloadarch.compilers.cuda_toolkit import spelling
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.compiler import Banner, Compiler, Compression, FlagList, Invocation, Refusal
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
 
 if TYPE_CHECKING:
     from offloadarch.compilers.commands.compile_commands import Compilation

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from offloadarch.core import plugins
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
 from offloadarch.support.errors import OffloadArchError
 from offloadarch.support.notes import Note
 

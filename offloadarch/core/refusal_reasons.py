@@ -1,10 +1,10 @@
 """Says why a release does not build a target. Each text is the rest of a sentence that starts with "it"."""
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import Version, Window, dotted
+from offloadarch.core.catalog.model import Window, dotted
 from offloadarch.core.catalog.releases import titles
 from offloadarch.core.target_id import TargetId, facts, releases
-from offloadarch.core.vendor import vendors
+from offloadarch.core.vendor import Version, vendors
 
 
 def outside_llvm(target: TargetId, release: Version) -> str | None:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from offloadarch.core import catalog, plugins
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.catalog.tools import Dialect, Tool
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
 from offloadarch.support.errors import OffloadArchError, failure
 
 # Writes a list of targets as a tool's words.

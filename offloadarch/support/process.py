@@ -10,8 +10,7 @@ import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, repeat
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from offloadarch.support.progress import Progress

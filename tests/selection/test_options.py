@@ -134,8 +134,8 @@ def test_a_cubin_is_preferred_to_ptx():
     assert "only by compute_86" in offloadarch.resolve("sm_80;compute_86", runs_on="h100").notes[0]
 
 
-def test_a_result_still_unpacks_and_its_notes_are_plain_strings():
-    targets, notes, origins = result = offloadarch.resolve("rdna4;no-gfx1200")
+def test_a_results_notes_are_plain_strings():
+    result = offloadarch.resolve("rdna4;no-gfx1200")
     assert (list(origins), type(notes[0])) == (list(targets), str)
     assert pickle.loads(pickle.dumps(result)).details == result.details
     assert (result.details[0].code, result.details[0].subject, result.details[0].fix) == ("left-out", "gfx1200", "")

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.model import models
 from offloadarch.core.target_id import TargetId, facts, of_vendor
+from offloadarch.core.vendor import VendorName
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support import installation
 from offloadarch.support.notes import Spelling, as_keyword

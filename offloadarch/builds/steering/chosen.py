@@ -4,10 +4,9 @@ import contextlib
 from collections.abc import Callable
 from functools import cached_property
 
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.compiler import BrokenCompiler, compilers
 from offloadarch.core.model import models
-from offloadarch.core.vendor import vendors
+from offloadarch.core.vendor import Version, vendors
 from offloadarch.selection.request import Request
 from offloadarch.selection.resolution import Resolution
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from offloadarch.builds.steering import own_variables, argument_lists, caches, command_line, products, tool_variables
+from offloadarch.builds.steering import argument_lists, caches, command_line, own_variables, products, tool_variables
 from offloadarch.builds.steering.chosen import ChosenList
 from offloadarch.builds.steering.settings import steer
 from offloadarch.core.catalog.tools import Tool, named, tools

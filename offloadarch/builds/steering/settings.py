@@ -6,11 +6,11 @@ from typing import NamedTuple
 from offloadarch.builds.steering import products
 from offloadarch.builds.steering.adaptation import adapt, difference
 from offloadarch.builds.steering.chosen import ChosenList
-from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.catalog.tools import Dialect, Kind, Setting, Tool
 from offloadarch.core.model import models
 from offloadarch.core.steering import Style, refusal, tool_rules
 from offloadarch.core.target_id import TargetId, of_vendor
+from offloadarch.core.vendor import VendorName
 from offloadarch.core.vendor import vendors as all_vendors
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note

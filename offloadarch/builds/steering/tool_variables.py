@@ -8,8 +8,8 @@ from offloadarch.builds.steering import command_line
 from offloadarch.builds.steering.adaptation import difference
 from offloadarch.builds.steering.chosen import ChosenList
 from offloadarch.builds.steering.settings import steer
-from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.catalog.tools import Tool, tools
+from offloadarch.core.vendor import VendorName
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed

@@ -6,11 +6,10 @@ import os
 from offloadarch.commands.resolve.at_file import STANDARD_INPUT, read_at_file
 from offloadarch.commands.resolve.builders import Builders, CompilersChanged
 from offloadarch.core import catalog, plugins
-from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.compiler import Builder
 from offloadarch.core.machines.model import Gpus, Machine
 from offloadarch.core.target_id import TargetId
-from offloadarch.core.vendor import vendors
+from offloadarch.core.vendor import VendorName, vendors
 from offloadarch.selection import resolver
 from offloadarch.selection.ports import Built
 from offloadarch.selection.request import Request

@@ -12,7 +12,6 @@ from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
 
 
-
 class CommandNotFound(OffloadArchError):
     exit_code = 127
 

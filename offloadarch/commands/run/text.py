@@ -2,17 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
 
-from offloadarch.builds.steering.environment import described_build, environment
 from offloadarch.builds.steering.chosen import ChosenList
+from offloadarch.builds.steering.environment import described_build, environment
 from offloadarch.commands import output
 from offloadarch.commands.resolve.command import resolve
-from offloadarch.commands.env.options import EnvRequest
 from offloadarch.commands.run import launching
 from offloadarch.commands.run.options import RunRequest
 from offloadarch.support.errors import failure
-from offloadarch.support.notes import Note
 
 
 def run(request: RunRequest) -> None:

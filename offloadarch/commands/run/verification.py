@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from offloadarch.core.steering import lost_gpus, reached
 from offloadarch.commands.inspect.command import inspect
 from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.commands.run.causes import Finished, likely_cause
+from offloadarch.core.steering import lost_gpus, reached
 from offloadarch.core.target_id import TargetId, of_vendor
 from offloadarch.core.vendor import vendors
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from offloadarch.compilers.probing.probe import run_compiler
-from offloadarch.core.catalog.model import Version, dotted
+from offloadarch.core.catalog.model import dotted
 from offloadarch.core.compiler import Compression
+from offloadarch.core.vendor import Version
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 

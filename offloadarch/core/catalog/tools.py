@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from offloadarch.core import catalog, plugins
-from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.vendor import VendorName
 from offloadarch.support.errors import failure
 from offloadarch.support.wording import listed, quoted
 

@@ -8,8 +8,8 @@ import pytest
 
 import offloadarch
 from helpers import BARE, kernel, run, system_file, tool, write
-from offloadarch.builds.steering.environment import Build, environment
 from offloadarch.builds.steering.chosen import ChosenList
+from offloadarch.builds.steering.environment import Build, environment
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.core.catalog.tools import tools
 from offloadarch.selection.request import Request

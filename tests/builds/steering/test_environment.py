@@ -7,10 +7,9 @@ import pytest
 from helpers import cli, gpu, ids, topology, write
 from offloadarch import OffloadArchError
 from offloadarch.builds.steering import argument_lists, own_variables, shells
-from offloadarch.builds.steering.environment import Build, environment
 from offloadarch.builds.steering.chosen import ChosenList
+from offloadarch.builds.steering.environment import Build, environment
 from offloadarch.commands.resolve.command import resolve
-from offloadarch.commands.env.options import EnvRequest
 from offloadarch.selection.request import Request
 
 
@@ -61,7 +60,10 @@ def test_the_users_cmake_args_stay_as_they_were_written(text, kept):
     ],
 )
 def test_the_users_nvcc_flags_stay(text, kept):
-    assert steered("h100", "make", {"NVCC_APPEND_FLAGS": text}).variables["NVCC_APPEND_FLAGS"] == f"{kept} -gencode=arch=compute_90,code=sm_90"
+    assert (
+        steered("h100", "make", {"NVCC_APPEND_FLAGS": text}).variables["NVCC_APPEND_FLAGS"]
+        == f"{kept} -gencode=arch=compute_90,code=sm_90"
+    )
 
 
 @pytest.mark.parametrize(

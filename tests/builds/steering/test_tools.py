@@ -5,11 +5,11 @@ import pytest
 
 import offloadarch
 from helpers import ROOT, cli, gpu, script, topology
+from offloadarch.builds.steering.settings import styles
 from offloadarch.commands.resolve.command import steer
 from offloadarch.core import catalog
 from offloadarch.core.catalog.tools import tools
 from offloadarch.selection.request import Request
-from offloadarch.builds.steering.settings import styles
 
 
 def words(selection, tool):
