@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from offloadarch.core.catalog.model import Version
 from offloadarch.core.runtime import Flaw
 from offloadarch.core.target_id import TargetId
+from offloadarch.formats.hosts.linking import Linking
 from offloadarch.formats.io.decompression import Compression, Inflater, lz4_block
 from offloadarch.formats.io.limits import OverLimit, check_item_count
 from offloadarch.formats.io.region import Region, Span, in_memory
@@ -141,6 +142,7 @@ FileKind = Literal[
     "device",  # device code with no host code around it
     "kpack",
     "data",  # the caller asked for it to be listed without being opened
+    "image",  # a container image that is damaged
     "other",
 ]
 
@@ -163,6 +165,12 @@ class BuiltFile(NamedTuple):
     damage: str = ""
     # The outermost static archive that it is a member of.
     archive: Location | None = None
+    # What a program or a shared library says about how it is loaded.
+    linking: Linking | None = None
+    # The bundles that a library keeps among its ordinary data, if the walk was asked to search for them.
+    among_data: tuple[Bundle, ...] = ()
+    # It is in a tar file, so opening its images may mean inflating that file again.
+    is_scattered: bool = False
 
 
 def collect(bundles: Iterable[Bundle]) -> tuple[Bundle, ...]:

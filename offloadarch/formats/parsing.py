@@ -7,7 +7,7 @@ from offloadarch.formats import embedded, lto_objects
 from offloadarch.formats.device import offload_binary, readers
 from offloadarch.formats.hosts import bitcode, elf, pe
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.formats.io.region import Region
+from offloadarch.formats.io.region import Region, in_memory
 from offloadarch.formats.model import BuiltFile, Bundle, Location, collect
 from offloadarch.support.wording import quoted
 
@@ -40,6 +40,14 @@ def parse(region: Region, head: bytes, location: Location) -> BuiltFile | None:
         return file
     unread = [*file.unread, *(what for bundle in file.bundles for what in _unread_in(bundle))]
     return file._replace(unread=tuple(dict.fromkeys(unread)))
+
+
+def is_known(start: bytes) -> bool:
+    """Return whether a file that starts with these bytes has a format that `parse` knows."""
+    try:
+        return _read(BuiltFile(Location(""), in_memory(start)), start[:HEAD_BYTES]) is not None
+    except Unreadable:
+        return True
 
 
 def _read(file: BuiltFile, head: bytes) -> BuiltFile | None:

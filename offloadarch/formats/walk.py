@@ -1,223 +1,188 @@
-"""Walks through containers, down to the files that formats.py reads. Nothing is run, loaded or unpacked to disk.
+"""The one walk through folders, archives and container images. Nothing is run, loaded or unpacked to disk.
 
-The walk yields a record for each file. One that is damaged is yielded with its `damage`, so that it hides no other.
-Only OverLimit is raised.
+A file, an archive or an image that is damaged gets a record with its `damage`, so that it hides no other. Only
+OverLimit is raised.
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from offloadarch.formats import file_names
-from offloadarch.formats import parsing as formats
-from offloadarch.formats.containers import folder, static_archive
-from offloadarch.formats.io import limits, streams
+from offloadarch.formats.containers import container_image, folder
+from offloadarch.formats.containers.container_image import Manifest
+from offloadarch.formats.containers.file_tree import File, FileTree, of_archive
+from offloadarch.formats.file_reader import FileReader, LocationTest, damaged, never
+from offloadarch.formats.filesystem import Disk, FileSystem
 from offloadarch.formats.io.limits import OverLimit, Unreadable
-from offloadarch.formats.io.region import Region, Source, in_memory, open_file
+from offloadarch.formats.io.region import Region, in_memory
 from offloadarch.formats.model import BuiltFile, Location
-
-ZIP_MAGIC = b"PK\x03\x04"
-
-# Picks the files that are to be listed without being opened.
-IsData = Callable[[Location], bool]
+from offloadarch.support.progress import Progress
 
 
-def _nothing(_: Location) -> bool:
-    return False
+class ImageFiles(NamedTuple):
+    """A container image with its layers stacked, and what it says about how it is run."""
+
+    files: FileSystem
+    manifest: Manifest
+    # Those of all the images that were saved together with it.
+    all_cpus: frozenset[str]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return dict(self.manifest.environment)
+
+    @property
+    def cpu(self) -> str:
+        return self.manifest.cpu
 
 
-def read_path(path: str, is_data: IsData = _nothing) -> Iterator[BuiltFile]:
-    """Yield the files in a folder or a container, or the one file at this path."""
-    walk = Walk(is_data)
-    for file in folder.files(path, is_wanted=bool) if os.path.isdir(path) else [path]:
-        yield from walk.file(file)
+class Listing(NamedTuple):
+    """A named file, or the files of one folder, archive or image, without those of the archives and images in it."""
 
-
-def read_region(region: Region, location: Location, is_data: IsData = _nothing) -> Iterator[BuiltFile]:
-    """Yield the files in a region, which may be a container or a single file."""
-    return Walk(is_data).region(region, location)
-
-
-class _Place(NamedTuple):
-    """Where the walk is."""
-
-    location: Location
-    depth: int = 0
-    archive: Location | None = None
-    # A static archive's index says that this member is an object.
-    is_object: bool = False
-
-    def deeper(self) -> "_Place":
-        if self.depth >= limits.MAX_NESTING:
-            raise OverLimit(f"its archives nest deeper than the limit of {limits.MAX_NESTING}")
-        return self._replace(depth=self.depth + 1)
-
-    def member(self, name: str) -> "_Place":
-        return _Place(self.location.inside(name), self.deeper().depth)
+    files: FileSystem
+    # The named file, or the top folder.
+    root: str
+    # The records of each file that has a known format or is damaged. A static archive has one for each member.
+    built: dict[str, tuple[BuiltFile, ...]]
+    # The files that `is_data` picked.
+    data: list[str]
+    # The image that it is, or is in.
+    image: ImageFiles | None = None
 
 
 class Walk:
-    """One walk over any number of files, which together must stay within the limits."""
+    """One walk over any number of paths, which reads each file once."""
 
-    def __init__(self, is_data: IsData = _nothing) -> None:
+    def __init__(
+        self,
+        is_data: LocationTest = never,
+        keeps: LocationTest = never,
+        is_ignored: LocationTest = never,
+        progress: Progress = iter,
+        searches_data: bool = False,
+        skips_bitcode: bool = False,
+    ) -> None:
+        """`is_ignored` picks the files to leave out. The other tests and the two flags are as for FileReader."""
+        self.disk = Disk()
+        self._reader = FileReader(is_data, keeps, searches_data, skips_bitcode)
         self._is_data = is_data
-        self._items = 0
-        self._unpacked_bytes = 0
+        self._is_ignored = is_ignored
+        self._progress = progress
+        self._read_on_disk: dict[str, File] = {}
+
+    def listings(
+        self, path: str, is_wanted: Callable[[str], bool] = bool, hides_image_name: bool = False
+    ) -> list[Listing]:
+        """Return the listing of a file or a folder, and one for each archive and image in it.
+
+        `is_wanted` picks among the files of a folder. If the path is itself an image, `hides_image_name` makes the
+        locations of its files their paths in the container.
+        """
+        hidden = Location(path) if hides_image_name else None
+        listing = Listing(self.disk, path, {}, [])
+        if os.path.isdir(path):
+            return self._fill(listing, folder.files(path, is_wanted), hidden)
+        if self._is_ignored(Location(path)):
+            return []
+        file = self._read_on_disk[path] = self._reader.on_disk(path, is_named=True)
+        return [listing, *self._add(listing, path, file, hidden)]
+
+    def records(self, files: FileSystem, path: str) -> tuple[BuiltFile, ...]:
+        """Return what `Listing.built` has for a path, whether or not that was listed. Links are followed."""
+        file = self._file(files, path)
+        return file.records_at(files.location(path)) if file and file.is_built else ()
 
     def file(self, path: str) -> Iterator[BuiltFile]:
-        place = _Place(Location(path))
-        self._unpacked_bytes = 0
-        return _or_damage(place, self._on_disk(path, place))
+        """Yield the records of a file on disk, and of all that it holds."""
+        return self._flat(self._reader.on_disk(path, is_named=not self._is_data(Location(path))))
 
     def region(self, region: Region, location: Location) -> Iterator[BuiltFile]:
-        place = _Place(location)
-        self._unpacked_bytes = 0
-        return _or_damage(place, self._visit(region, place))
+        """Yield the records of a file that is given as a region, and of all that it holds."""
+        return self._flat(self._reader.region(region, location))
 
-    def _on_disk(self, path: str, place: _Place) -> Iterator[BuiltFile]:
-        with open_file(path) as region:
-            yield from self._visit(region, place)
+    def _flat(self, file: File) -> Iterator[BuiltFile]:
+        if file.members is not None:
+            yield from flat(self._archive(file, file.location, None, None))
+        if file.is_data:
+            yield _as_data(file.location, file.size)
+        yield from file.records
 
-    def _visit(self, region: Region, place: _Place) -> Iterator[BuiltFile]:
-        self._count(1)
-        region = region.as_whole_file()
-        if self._is_data(place.location):
-            yield BuiltFile(place.location, region, "data")
-            return
-        head = region.peek(0, formats.HEAD_BYTES)
-        compression = streams.module_for(head)
-        if head.startswith((static_archive.MAGIC, static_archive.THIN_MAGIC)):
-            yield from self._static_archive(region, place)
-        elif head.startswith(ZIP_MAGIC):
-            yield from self._zip(region, place)
-        elif is_tar_header(head):
-            yield from self._tar(region, place)
-        elif compression:
-            yield from self._compressed(region, compression, place)
-        else:
-            yield self._single_file(region, head, place)
+    def _file(self, files: FileSystem, path: str) -> File | None:
+        if isinstance(files, FileTree):
+            return files.file(path)
+        if path not in self._read_on_disk:
+            self._read_on_disk[path] = self._reader.on_disk(path)
+        return self._read_on_disk[path]
 
-    def _single_file(self, region: Region, head: bytes, place: _Place) -> BuiltFile:
-        file = formats.parse(region, head, place.location)
-        if file is None:
-            file_names.check_unknown_file(place.location.name, region, head, place.is_object)
-            file = BuiltFile(place.location, region)
-        self._count(sum(len(bundle.images) for bundle in file.bundles))
-        return file._replace(archive=place.archive) if place.archive else file
-
-    def _static_archive(self, region: Region, place: _Place) -> Iterator[BuiltFile]:
-        if static_archive.is_thin(region):
-            yield from self._thin_archive(region, place)
-            return
-        for member in static_archive.members(region):
-            inner = place.member(member.name)._replace(archive=place.archive or place.location)
-            yield from _or_damage(inner, self._visit(member.region, inner._replace(is_object=member.is_indexed)))
-
-    def _thin_archive(self, region: Region, place: _Place) -> Iterator[BuiltFile]:
-        if not place.location.is_on_disk:
-            what = "is a thin archive inside another container, so its members are not there"
-            yield BuiltFile(place.location, region, unread=(what,))
-            return
-        home = os.path.dirname(os.path.realpath(place.location.path))
-        seen = set()
-        for member in static_archive.members(region):
-            if member.name not in seen:
-                seen.add(member.name)
-                inner = place.member(member.name)._replace(archive=place.location)
-                yield from _or_damage(inner, self._thin_member(os.path.join(home, member.name), member, inner))
-
-    def _thin_member(self, path: str, member: static_archive.Member, place: _Place) -> Iterator[BuiltFile]:
-        with open_file(path) as region:
-            was_emptied = member.size > 0 and region.size == 0
-            yield from self._visit(region, place._replace(is_object=member.is_indexed or was_emptied))
-
-    def _zip(self, region: Region, place: _Place) -> Iterator[BuiltFile]:
-        from offloadarch.formats.containers import zip_file  # zipfile is slow to import, and a build needs none
-
-        def visit(member: zip_file.Member, inner: _Place) -> Iterator[BuiltFile]:
-            body = member.open()
-            self._count_unpacked(body.size)
-            for file in self._visit(body, inner):
-                if file.kind not in ("other", "data"):
-                    member.check_to_end()
-                yield file
-
-        for member in zip_file.distinct_members(region):
-            inner = place.member(member.name)
-            yield from _or_damage(inner, visit(member, inner))
-            member.finish_listing()
-
-    def _tar(self, source: Source, place: _Place) -> Iterator[BuiltFile]:
-        from offloadarch.formats.containers import tar_file  # tarfile is slow to import, and a build needs none
-
-        for member, body in tar_file.entries(source):
-            inner = place.member(member.name.removeprefix("./"))
-            if member.issparse():
-                self._count(1)
-                yield _damaged(inner, "it is stored sparse")
-            elif member.isfile():
-                self._count_unpacked(body.size)
-                yield from _or_damage(inner, self._visit(body, inner))
-            else:
-                self._count(1)  # what a link leads to is a member too
-
-    def _compressed(self, region: Region, compression: str, place: _Place) -> Iterator[BuiltFile]:
-        source = streams.decompressed(region, compression)
-        name = place.location.name
-        try:
-            head = source.read_at(0, formats.HEAD_BYTES)
-        except Unreadable:
-            if not place.depth or file_names.promises_compressed_code(name):
+    def _fill(self, listing: Listing, paths: Sequence[str], hidden: Location | None) -> list[Listing]:
+        """Add these files to a listing. Return it, and the listings of the archives and images among them."""
+        files = listing.files
+        found = [listing]
+        for top in container_image.folders_among(files, paths):
+            try:
+                manifests = container_image.manifests(files, top)
+                found += self._images(files, top, manifests, hidden)
+                paths = container_image.without_own_files(files, top, manifests, paths)
+            except OverLimit:
                 raise
-            return  # any data may start like a compressed file
-        if is_tar_header(head):
-            yield from self._tar(source, place)
-        elif head.startswith((*formats.magics(), static_archive.MAGIC, ZIP_MAGIC, b"MZ", *streams.MODULES)):
-            size = source.size()
-            self._count_unpacked(size)
-            yield from self._visit(Region(source, size), place.deeper())
-        else:
-            file_names.check_tar_package(name, head)
-            yield BuiltFile(place.location, region)
-        source.finish_listing()
+            except Unreadable as error:
+                listing.built[top] = (damaged(files.location(top), error)._replace(kind="image"),)
+                paths = [path for path in paths if not path.startswith(os.path.join(top, ""))]
+        for path in self._progress(paths) if files is self.disk else paths:
+            file = None if self._is_ignored(files.location(path)) else self._file(files, path)
+            if file:
+                found += self._add(listing, path, file, None)
+        return found
 
-    def _count(self, items: int) -> None:
-        self._items += items
-        limits.check_item_count(self._items)
+    def _add(self, listing: Listing, path: str, file: File, hidden: Location | None) -> list[Listing]:
+        """Add a file to a listing. If it is an archive, return the listings of what it holds."""
+        if file.is_data:
+            listing.data.append(path)
+        elif file.is_built:
+            listing.built[path] = file.records_at(listing.files.location(path))
+        if file.members is None:
+            return []
+        return self._archive(file, listing.files.location(path), listing.image, hidden)
 
-    def _count_unpacked(self, size: int) -> None:
-        self._unpacked_bytes += size
-        limits.check_unpacked_size(self._unpacked_bytes)
+    def _archive(
+        self, file: File, location: Location, image: ImageFiles | None, hidden: Location | None
+    ) -> list[Listing]:
+        tree, paths = of_archive(file.members or (), location)
+        return self._fill(Listing(tree, "/", {}, [], image), paths, hidden)
 
-
-def is_tar_header(head: bytes) -> bool:
-    """Return whether a block is a tar header. The oldest format has no magic, so it is told by its checksum."""
-    if head[257:262] == b"ustar":
-        return True
-    field = head[148:156]
-    digits = field.strip(b"\0 ")
-    if len(head) < 512 or not digits or digits.strip(b"01234567"):
-        return False
-    # The checksum is the sum of the header's bytes, with spaces in place of its own field.
-    return int(digits, 8) == sum(head[:512]) - sum(field) + len(field) * ord(" ")
-
-
-def is_cut_inside_magic(region: Region) -> bool:
-    """Return whether a file is empty, or holds nothing but the beginning of a format's first bytes."""
-    head = region.peek(0, formats.HEAD_BYTES)
-    return any(
-        magic != head and magic.startswith(head) for magic in (*formats.magics(), static_archive.MAGIC, ZIP_MAGIC)
-    )
-
-
-def _or_damage(place: _Place, files: Iterator[BuiltFile]) -> Iterator[BuiltFile]:
-    try:
-        yield from files
-    except OverLimit:
-        raise
-    except Unreadable as error:
-        yield _damaged(place, str(error))
+    def _images(
+        self, files: FileSystem, top: str, manifests: Sequence[Manifest], hidden: Location | None
+    ) -> list[Listing]:
+        location = files.location(top)
+        is_hidden = hidden is not None and location.is_on_disk and os.path.samefile(location.path, hidden.path)
+        all_cpus = frozenset(manifest.cpu for manifest in manifests)
+        found = []
+        for number, manifest in enumerate(manifests, start=1):
+            shown = None if is_hidden else location
+            if len(manifests) > len(all_cpus):  # one machine gets several, so its findings must say which
+                shown = location.inside(f"[{manifest.tag or number}]")
+            tree = FileTree(shown, manifest.working_folder)
+            container_image.stack(tree, manifest, files, lambda path: self._file(files, path))
+            image = ImageFiles(tree, manifest, all_cpus)
+            found += self._fill(Listing(tree, "/", {}, [], image), sorted(tree.files()), None)
+        return found
 
 
-def _damaged(place: _Place, cause: str) -> BuiltFile:
-    return BuiltFile(place.location, in_memory(b""), damage=cause, archive=place.archive)
+def flat(listings: Iterable[Listing]) -> Iterator[BuiltFile]:
+    for listing in listings:
+        for records in listing.built.values():
+            yield from records
+        yield from (_as_data(listing.files.location(path), listing.files.size(path)) for path in listing.data)
+
+
+def _as_data(location: Location, size: int) -> BuiltFile:
+    return BuiltFile(location, Region(in_memory(b""), size), "data")
+
+
+def read_path(path: str) -> Iterator[BuiltFile]:
+    """Yield the records of the built files in a folder or an archive, or of the one file at this path."""
+    return flat(Walk().listings(path))
+
+
+def read_region(region: Region, location: Location) -> Iterator[BuiltFile]:
+    return Walk().region(region, location)

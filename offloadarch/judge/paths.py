@@ -6,6 +6,7 @@ from itertools import islice
 
 from offloadarch.formats import walk
 from offloadarch.formats.containers import folder
+from offloadarch.formats.file_reader import is_cut_inside_magic
 from offloadarch.formats.io.limits import OverLimit
 from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.judge import kpack_archives
@@ -86,5 +87,5 @@ def _read(paths: Iterable[str], named: str | None) -> Iterator[BuiltFile]:
 def _check_named(file: BuiltFile) -> None:
     if file.damage:
         raise damaged(file.location.path, file.damage)
-    if file.kind == "other" and walk.is_cut_inside_magic(file.region):
+    if file.kind == "other" and is_cut_inside_magic(file.region):
         raise damaged(file.location.path, f"it is truncated: it has only {file.region.size} bytes")

@@ -11,6 +11,7 @@ from offloadarch.commands.slim.plan import SlimInput, SlimPlan
 from offloadarch.commands.slim.shrinking import Shrinker
 from offloadarch.formats import walk
 from offloadarch.formats.containers import static_archive
+from offloadarch.formats.file_reader import is_cut_inside_magic
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
@@ -66,7 +67,7 @@ class SlimPlanner:
             self._take_note(each, plan)
         if any(each.damage for each in found):
             return []
-        if file.is_named and walk.is_cut_inside_magic(region):
+        if file.is_named and is_cut_inside_magic(region):
             raise Unreadable(f"it is truncated: it has only {region.size} bytes")
         if not any(each.bundles for each in found):
             return []

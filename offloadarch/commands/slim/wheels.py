@@ -8,8 +8,8 @@ from functools import partial
 from offloadarch.commands.slim import record_formats
 from offloadarch.commands.slim.plan import Replacement, SlimInput, SlimPlan
 from offloadarch.formats import parsing as formats
-from offloadarch.formats import walk
 from offloadarch.formats.containers import static_archive, zip_file
+from offloadarch.formats.file_reader import ZIP_MAGIC
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region, in_memory
 from offloadarch.formats.model import Location
@@ -22,7 +22,7 @@ _SIGNATURES = (".dist-info/RECORD.jws", ".dist-info/RECORD.p7s")
 
 
 def is_wheel(location: Location, region: Region) -> bool:
-    return location.name.lower().endswith(".whl") and region.peek(0, len(walk.ZIP_MAGIC)) == walk.ZIP_MAGIC
+    return location.name.lower().endswith(".whl") and region.peek(0, len(ZIP_MAGIC)) == ZIP_MAGIC
 
 
 class WheelEditor:
@@ -63,7 +63,7 @@ class WheelEditor:
         return old - sum(replacement.content.size for replacement in plan.replacements.values())
 
     @contextmanager
-    def _open(self, member: zip_file.Member) -> Iterator[Region]:
+    def _open(self, member: zip_file.ZipMember) -> Iterator[Region]:
         """Yield a member. One that may be rewritten is unpacked first, as it is then read in no particular order."""
         try:
             region = member.open().as_whole_file()

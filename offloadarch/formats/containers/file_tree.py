@@ -2,46 +2,91 @@
 
 import os
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.formats.model import Location
-
-# What the caller learned from a file while its bytes passed by.
-Summary = TypeVar("Summary")
+from offloadarch.formats.io.region import Region
+from offloadarch.formats.model import BuiltFile, Location
 
 # Linux gives up on a path after this many links.
 _MAX_LINKS = 40
 
 
-@dataclass(slots=True)
-class File(Generic[Summary]):
-    size: int
-    summary: Summary
-    # The file's bytes, compressed by `kept_bytes`, if they will be asked for.
-    kept: bytes | None = None
+class File:
+    """What was learned from a file while its bytes passed by."""
+
+    def __init__(self, location: Location, size: int) -> None:
+        # Where it was read. Once layers are stacked or links are followed, it may be found somewhere else.
+        self.location = location
+        self.size = size
+        self.is_data = False
+        # Its own record, or those of a static archive's members. Any damage is the last.
+        self.records: tuple[BuiltFile, ...] = ()
+        # None unless it is an archive that is unpacked to files.
+        self.members: list[Member] | None = None
+        # Its bytes, compressed by `kept_bytes`, if they will be asked for.
+        self.kept: bytes | None = None
+        # These two are for what may be a layer of an image.
+        self.stored: Region | None = None
+        self.has_only_a_bad_end = False
+
+    @property
+    def is_built(self) -> bool:
+        """Whether it has a known format or is damaged, without being a sound archive."""
+        return any(record.kind != "other" or record.unread or record.damage for record in self.records)
+
+    def records_at(self, place: Location) -> tuple[BuiltFile, ...]:
+        """Return its records as they would be if it had been read at this place."""
+        if place == self.location:
+            return self.records
+
+        def moved(location: Location) -> Location:
+            return Location(place.path, place.members + location.members[len(self.location.members) :])
+
+        return tuple(
+            record._replace(location=moved(record.location), archive=record.archive and moved(record.archive))
+            for record in self.records
+        )
 
 
-@dataclass(slots=True)
-class Link:
+class Link(NamedTuple):
     target: str
 
 
-@dataclass(slots=True)
-class Folder(Generic[Summary]):
-    children: "dict[str, File[Summary] | Link | Folder[Summary]]" = field(default_factory=dict)
-
-
-@dataclass(slots=True)
-class HardLink:
+class HardLink(NamedTuple):
     # From the archive's top.
     target: str
 
 
+class Folder:
+    def __init__(self) -> None:
+        self.children: dict[str, Node] = {}
+        # The number of the last layer that made each child, or anything under it.
+        self.layers: dict[str, int] = {}
+
+
+Node = File | Link | Folder
 # A member of an archive: its path, and what is there.
-Member = tuple[str, File[Summary] | Link | HardLink | Folder[Summary]]
+Member = tuple[str, Node | HardLink]
+
+
+def all_records(file: File) -> Iterator[BuiltFile]:
+    """Yield the records of a file and of its members, each where it was read."""
+    for _, node in file.members or ():
+        if isinstance(node, File):
+            yield from all_records(node)
+    yield from file.records
+
+
+def of_archive(members: Sequence[Member], location: Location) -> "tuple[FileTree, list[str]]":
+    """Return what an archive unpacks to, and the paths of its files in their order. Hard links are not listed again."""
+    tree = FileTree(location)
+    for path, node in members:
+        tree.add(path, Link(f"/{node.target}") if isinstance(node, HardLink) else node)
+    positions = {node: position for position, (_, node) in enumerate(members)}
+    paths = tree.files()
+    return tree, sorted(paths, key=lambda path: positions[paths[path]])
 
 
 def kept_bytes(data: bytes) -> bytes:
@@ -49,16 +94,20 @@ def kept_bytes(data: bytes) -> bytes:
     return zlib.compress(data, 1)
 
 
-class FileTree(Generic[Summary]):
+class FileTree:
     """A FileSystem that is filled entry by entry. No link and no `..` leads out of it."""
 
-    def __init__(self, container: Location | None) -> None:
+    def __init__(self, container: Location | None, working_folder: str = "/") -> None:
         """Messages refer to a file as a member of `container` or, if that is None, by its path alone."""
         self._container = container
-        self._root: Folder[Summary] = Folder()
-        self.working_folder = "/"
+        self._root = Folder()
+        self._working_folder = working_folder
+        self._layer = 0
 
-    def add(self, path: str, node: File[Summary] | Link | HardLink | Folder[Summary]) -> None:
+    def start_layer(self) -> None:
+        self._layer += 1
+
+    def add(self, path: str, node: Node | HardLink) -> None:
         """Put something at a path, in place of what was there. A folder that is added again keeps what it holds."""
         if isinstance(node, HardLink):
             node = self._original(path, node.target)
@@ -72,42 +121,47 @@ class FileTree(Generic[Summary]):
             child = folder.children.get(part)
             if not isinstance(child, Folder):
                 child = folder.children[part] = Folder()
+            folder.layers[part] = self._layer
             folder = child
+        folder.layers[name] = self._layer
         is_there_already = isinstance(node, Folder) and isinstance(folder.children.get(name), Folder)
         if name != "." and not is_there_already:
             folder.children[name] = node
 
-    def _original(self, path: str, target: str) -> File[Summary] | Link:
+    def _original(self, path: str, target: str) -> File | Link:
         *parents, name = _parts(target) or ["."]
         original = self._at([*self._resolve(parents), name])
         if original is None or isinstance(original, Folder):
             raise Unreadable(f"it is corrupt: {path} is a hard link to {target}, which is not there")
         return original
 
-    def remove(self, folder: str, name: str | None) -> None:
-        """Remove one name from a folder or, with None, all of them. Links are not followed."""
-        node = self._at(_parts(folder))
-        if not isinstance(node, Folder):
-            return
-        if name is None:
-            node.children.clear()
-        else:
-            node.children.pop(name, None)
+    def remove_lower(self, folder: str, name: str | None) -> None:
+        """Remove what the earlier layers made under one name in a folder or, with None, under all of its names."""
+        top = self._at(self._resolve(_parts(folder)))
+        pending = [(top, name)] if isinstance(top, Folder) else []
+        for parent, only in pending:  # The list grows as it is walked.
+            for each in list(parent.children) if only is None else [only]:
+                child = parent.children.get(each)
+                if parent.layers.get(each) != self._layer:
+                    parent.children.pop(each, None)
+                elif isinstance(child, Folder):
+                    pending.append((child, None))
 
-    def files(self) -> Iterator[str]:
-        """Yield the path of each regular file."""
+    def files(self) -> dict[str, File]:
+        """Return each regular file by its path."""
+        found = {}
         pending = [("", self._root)]
-        while pending:
-            path, folder = pending.pop()
+        for path, folder in pending:  # The list grows as it is walked.
             for name, child in folder.children.items():
                 if isinstance(child, Folder):
                     pending.append((f"{path}/{name}", child))
                 elif isinstance(child, File):
-                    yield f"{path}/{name}"
+                    found[f"{path}/{name}"] = child
+        return found
 
-    def summary(self, path: str) -> Summary | None:
+    def file(self, path: str) -> File | None:
         node = self._find(path)
-        return node.summary if isinstance(node, File) else None
+        return node if isinstance(node, File) else None
 
     def is_file(self, path: str) -> bool:
         return isinstance(self._find(path), File)
@@ -144,13 +198,13 @@ class FileTree(Generic[Summary]):
 
     def _from_the_root(self, path: str) -> list[str]:
         is_absolute = path.startswith(("/", os.sep))
-        return _parts(path if is_absolute else f"{self.working_folder}/{path}")
+        return _parts(path if is_absolute else f"{self._working_folder}/{path}")
 
-    def _find(self, path: str) -> File[Summary] | Link | Folder[Summary] | None:
+    def _find(self, path: str) -> Node | None:
         return self._at(self._resolve(self._from_the_root(path))) if path else None
 
-    def _at(self, parts: list[str]) -> File[Summary] | Link | Folder[Summary] | None:
-        node: File[Summary] | Link | Folder[Summary] | None = self._root
+    def _at(self, parts: list[str]) -> Node | None:
+        node: Node | None = self._root
         for part in parts:
             node = node.children.get(part) if isinstance(node, Folder) else None
         return node
@@ -158,7 +212,7 @@ class FileTree(Generic[Summary]):
     def _resolve(self, parts: list[str]) -> list[str]:
         """Follow the links and the `..` in a path. A loop of links is left as it is, so that nothing is found there."""
         resolved: list[str] = []
-        nodes: list[File[Summary] | Link | Folder[Summary] | None] = [self._root]
+        nodes: list[Node | None] = [self._root]
         pending = parts[::-1]
         links = 0
         while pending:

@@ -28,7 +28,7 @@ class Record(NamedTuple):
     size: int
 
 
-class Member(NamedTuple):
+class ArchiveMember(NamedTuple):
     name: str
     # Empty in a thin archive.
     region: Region
@@ -55,7 +55,7 @@ def records(region: Region) -> Iterator[Record]:
         offset += HEADER_BYTES + body.size + body.size % 2
 
 
-def members(region: Region) -> Iterator[Member]:
+def members(region: Region) -> Iterator[ArchiveMember]:
     """Yield the members. Raises Unreadable at the end if the archive's tables name one that was not there."""
     long_names = _LongNames(b"")
     indexed: set[int] | None = None
@@ -70,7 +70,7 @@ def members(region: Region) -> Iterator[Member]:
             if name in _BSD_INDEXES:
                 indexed = _bsd_index(body)
             else:
-                yield Member(name, body, record.size, record.offset in (indexed or ()))
+                yield ArchiveMember(name, body, record.size, record.offset in (indexed or ()))
     if not long_names.was_last_used or max(indexed or [0]) >= region.size:
         raise Unreadable("it is truncated: its index names a member that is not there")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import IO, cast
 
 from offloadarch.formats.io import limits
-from offloadarch.formats.io.limits import OverLimit, Unreadable
+from offloadarch.formats.io.limits import BadEnd, OverLimit, Unreadable
 from offloadarch.formats.io.region import CHUNK_BYTES, Region, Source, SourceFile
 from offloadarch.formats.io.streams import StreamSource
 
@@ -20,7 +20,9 @@ def entries(source: Source) -> Iterator[tuple[tarfile.TarInfo, Region]]:
     """Yield every member with its data, links and folders included. Raises Unreadable if the file does not end well."""
     file = cast(IO[bytes], SourceFile(source, limits.MAX_UNPACKED_BYTES, _MAX_HEADER_BYTES))
     offset = 0
-    while source.read_at(offset, len(_END_MARK)) != _END_MARK:
+    while (start := source.read_at(offset, len(_END_MARK))) != _END_MARK:
+        if not any(start):
+            raise BadEnd("it is truncated: it lacks the mark at the end of a tar file")
         member = _member_at(file, offset)
         size = _stored_size(member)
         offset = _rounded_up(member.offset_data + size, _BLOCK_BYTES)
@@ -59,12 +61,12 @@ def _check_padding(source: Source, end: int) -> None:
     offset = end
     while data := source.read_at(offset, CHUNK_BYTES):
         if data != bytes(len(data)):
-            raise Unreadable(f"it is corrupt, or is two tar files joined: more data follows its end at byte {end}")
+            raise BadEnd(f"it is corrupt, or is two tar files joined: more data follows its end at byte {end}")
         offset += len(data)
         limits.check_unpacked_size(offset)
     # A compressed file has a checksum, which has been checked by now.
     if not isinstance(source, StreamSource) and offset > _rounded_up(end + len(_END_MARK), _RECORD_BYTES):
-        raise Unreadable(f"it is truncated or corrupt: it ends in {offset - end:,} zeros, more than tar pads with")
+        raise BadEnd(f"it is truncated or corrupt: it ends in {offset - end:,} zeros, more than tar pads with")
 
 
 def _rounded_up(number: int, step: int) -> int:

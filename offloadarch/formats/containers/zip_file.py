@@ -14,10 +14,10 @@ _MAGIC = b"PK\x03\x04"
 _HEADER_BYTES = 30
 # A member's checksum and sizes may follow its data.
 _MAX_DESCRIPTOR_BYTES = 24
-_ENCRYPTED = 1
+_ENCRYPTED, _UTF8_NAME = 1, 0x800
 
 
-class Member:
+class ZipMember:
     def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo, packed: Region) -> None:
         self.info = info
         self.name = info.filename
@@ -52,7 +52,7 @@ class Member:
         self._stream.finish_listing()
 
 
-def members(region: Region) -> Iterator[Member]:
+def members(region: Region) -> Iterator[ZipMember]:
     """Yield the members in the order of the file. Raises Unreadable if the directory leaves any part of it out."""
     try:
         archive = zipfile.ZipFile(region.file())
@@ -67,20 +67,13 @@ def members(region: Region) -> Iterator[Member]:
             raise Unreadable(f"it is corrupt: there is no member at byte {info.header_offset}")
         if not info.file_size and info.CRC:
             raise Unreadable(f"it is corrupt: its directory gives no size for the member at byte {info.header_offset}")
+        name = region.read(info.header_offset + _HEADER_BYTES, name_length, "a member's name")
+        if name.decode("utf-8" if info.flag_bits & _UTF8_NAME else "cp437", errors="replace") != info.orig_filename:
+            raise Unreadable(f"it is corrupt: its directory misnames the member at byte {info.header_offset}")
         start = info.header_offset + _HEADER_BYTES + name_length + extra_length
         end = start + info.compress_size
-        yield Member(archive, info, region.part(start, info.compress_size, "a member"))
+        yield ZipMember(archive, info, region.part(start, info.compress_size, "a member"))
     _check_gap(end, archive.start_dir)
-
-
-def distinct_members(region: Region) -> Iterator[Member]:
-    """Yield the members without links and copies. A wheel can't hold links, so it has libx.so and libx.so.1 in full."""
-    seen: set[tuple[str, int, int]] = set()
-    for member in members(region):
-        identity = (member.name.partition(".so")[0], member.info.CRC, member.info.file_size)
-        if identity not in seen and not member.is_link:
-            seen.add(identity)
-            yield member
 
 
 def _check_gap(end: int, next_start: int) -> None:

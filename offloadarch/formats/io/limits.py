@@ -15,6 +15,10 @@ class OverLimit(Unreadable):
     """A file goes past a limit. This ends the reading of the whole path, and not just of one member."""
 
 
+class BadEnd(Unreadable):
+    """An archive's members were all read, but it does not end as it should, so some may be missing."""
+
+
 def check_item_count(count: int) -> None:
     if count > MAX_ITEMS:
         raise OverLimit(f"it holds more than the limit of {MAX_ITEMS:,} members and code objects")

@@ -2,13 +2,14 @@
 
 import importlib
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 from offloadarch.formats.io.decompression import zstd
 from offloadarch.formats.io.gzip_stream import GzipStream
 from offloadarch.formats.io.limits import Unreadable, check_unpacked_size
-from offloadarch.formats.io.region import Region
+from offloadarch.formats.io.region import CHUNK_BYTES, Region
 
 # The module that reads each format, by the format's first bytes.
 MODULES = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -20,6 +21,8 @@ _MAX_STARTS = 32
 _BYTES_BETWEEN_BOOKMARKS = 8 << 20
 _MAX_BOOKMARKS = 128
 _RESUMES_PER_BOOKMARK = 8
+# A library's tables of names and relocations are at its start, and are read after its end.
+_REMEMBERED_START_BYTES = 24 << 20
 
 _Stream = IO[bytes] | GzipStream
 
@@ -124,6 +127,30 @@ class StreamSource:
         if self._resumes >= _RESUMES_PER_BOOKMARK * self._bookmarks[-1].offset // _BYTES_BETWEEN_BOOKMARKS:
             return None
         return next((each for each in reversed(self._bookmarks) if start < each.offset <= end), None)
+
+
+class _RememberedStart:
+    def __init__(self, body: Region) -> None:
+        self._body = body
+        self.most = min(_REMEMBERED_START_BYTES, body.size)
+        self.start = bytearray()
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        while len(self.start) < min(offset + size, self.most):
+            self.start += self._body.read(len(self.start), min(CHUNK_BYTES, self.most - len(self.start)), "a member")
+        known = bytes(self.start[offset : offset + size])
+        return known if len(known) == size else known + self._body.read_at(offset + len(known), size - len(known))
+
+
+@contextmanager
+def remembering_its_start(member: Region, is_compressed: bool) -> Iterator[Region]:
+    """Yield a member of a stream. Within the block its first megabytes are kept, as going back is slow."""
+    if not is_compressed or member.size < _KEPT_BYTES:
+        yield member
+        return
+    source = _RememberedStart(member)
+    yield Region(source, member.size)
+    source.most, source.start = 0, bytearray()
 
 
 def module_for(head: bytes) -> str | None:
