@@ -1,32 +1,89 @@
 """The protocol of a programming model, such as HIP or CUDA. Each model is a file in models/."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from offloadarch.core import plugins
 from offloadarch.core.target_id import TargetId
 
 
-class Model(Protocol):
-    """A kind of source that is compiled for GPUs."""
+class CMakePackage(NamedTuple):
+    """A package whose target has the C++ sources that link it compiled for a model, with the flags of one list."""
 
-    # The name of its file, such as "hip".
+    # What find_package may be given.
+    names: tuple[str, ...]
+    target: str
+    # A CMake regular expression for the start of a flag that names a target.
+    flag: str
+
+
+class Model(Protocol):
+    """A kind of source that is compiled for GPUs. A model needs only the first three attributes, and `switches`."""
+
+    # The name of its file, such as "hip", and how messages name it.
     name: str
-    # How messages name it, such as "HIP".
     title: str
     # The vendors for whose GPUs it builds.
     vendors: tuple[str, ...]
-    # CMake's name for its language, or an empty string if CMake has none for it.
-    cmake_language: str
-    # The CMake variables that carry its list. The first is CMake's own.
-    cmake_variables: tuple[str, ...]
+    # The flags that make a C, C++ or Fortran compiler compile a source in this model.
+    switches: tuple[str, ...] = ()
+    # Each macro that tells the headers of a flag, with the flag that turns it on and the one that turns it off.
+    flag_definitions: Mapping[str, tuple[str, str]] = {}
+    # A selection to offer to a user whose list has nothing for it.
+    example: str = ""
+
+    # The name of its language in CMake and in Meson, where they have one.
+    cmake_language: str = ""
+    meson_language: str = ""
+    # The program that a build looks for if it is not told of a compiler.
+    program: str = ""
+    # The environment variables from which CMake takes its compiler, that compiler's installation, and its list.
+    compiler_environment: str = ""
+    home_environment: str = ""
+    list_environment: str = ""
+    # A pattern for those of a directory's options that decide which targets its compiler can build.
+    deciding_flags: str = ""
+
+    # The CMake variables that carry its list. The first is CMake's own. Each ends in _ARCHITECTURES or _TARGETS.
+    cmake_variables: tuple[str, ...] = ()
+    # Those in which a user may write any selection. With none, the first variable is this model's part of the request.
+    request_variables: tuple[str, ...] = ()
+    cmake_package: CMakePackage | None = None
+    # The other CMake variables that it needs, each with its value and the environment variable that overrides it.
+    cmake_defaults: Mapping[str, tuple[str, str]] = {}
+
+    def is_switched_on(self, arguments: Sequence[str]) -> bool:
+        """Return whether a command with these arguments compiles its source in this model."""
+        return bool(self.switches) and f" {' '.join(self.switches)} " in f" {' '.join(arguments)} "
 
     def cmake_architectures(self, targets: Sequence[TargetId]) -> list[str]:
-        """Return the targets as those variables spell them."""
+        """Return the targets as its CMake variables spell them."""
+        return [str(target) for target in targets]
+
+    def read_cmake_architectures(self, value: str) -> str:
+        """Return the selection that means what this value of its first CMake variable means."""
+        return value
+
+    def cmake_values(self, targets: Sequence[TargetId]) -> dict[str, str]:
+        """Return the value of each of its CMake variables. One that is left out is not set."""
+        return dict.fromkeys(self.cmake_variables, ";".join(self.cmake_architectures(targets))) if targets else {}
+
+    def cmake_link_options(self, compiler_id: str, flags: Sequence[str]) -> list[str]:
+        """Return the link options that give these flags to the link of its device code."""
+        return []
+
+    def folders_before_path(self, other_compilers: Sequence[str]) -> list[str]:
+        """Return the folders in which CMake looks for `program` before it looks on the PATH."""
+        return []
 
 
 def models() -> Mapping[str, Model]:
     return plugins.members("models")
+
+
+def cxx_model() -> Model:
+    """Return the model that is meant where a build has its C++ compiler compile GPU code, and names no model."""
+    return next(model for model in models().values() if model.cmake_package)
 
 
 def reached_by(model: Model, targets: Iterable[TargetId]) -> list[TargetId]:
