@@ -15,14 +15,12 @@ from offloadarch.builds.emit import EMITTERS, headers
 from offloadarch.builds.emit.values import Values
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.core.model import models
-from offloadarch.core.target_id import of_vendor
 from offloadarch.core.vendor import vendors
 from offloadarch.selection.request import Request, words
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, as_error
 from offloadarch.support.files import write_text
 from offloadarch.support.notes import Spelling, texts
 from offloadarch.support.wording import listed, suggestion
-from offloadarch.vendors.amd import rules as amd
 
 # The options of offloadarch_select that the person who builds can override, with OFFLOAD_ARCH_<NAME>.
 _USERS_OPTIONS = ("generics", "fallback", "strict", "skip_unsupported", "compress")
@@ -77,7 +75,7 @@ def _resolve(fields: Fields, spelling: Spelling) -> Answer:
         # These serve a project that enables this vendor's language alone.
         for key, items in _lists_for_a_target(values.built_by([name]), request, include).items():
             lists[f"{model.cmake_language}_{key}"] = items
-    lists["target_flags"] = amd.clang_flags(of_vendor(resolution.targets, "amd"))
+    lists["target_flags"] = resolution._replace(compression={}).flags
     lists["projects"] = list(_known_projects()) if fields["hooked"] else []
     lists["files"] = [path.replace(os.sep, "/").replace(";", r"\;") for path in resolution.depends_on]
 

@@ -7,9 +7,6 @@ from offloadarch.support.errors import failure
 
 MAX_TEXT_BYTES = 4 << 20
 
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_THIN_ARCHIVE = b"!<thin>"
-
 
 def read_text(path: str) -> str:
     """Return a file's text, which must be UTF-8, with or without a byte order mark."""
@@ -32,24 +29,6 @@ def as_text(data: bytes, path: str) -> str:
             return data.decode("utf-8-sig")
     reason = f"{path} is not UTF-8 text (it may be UTF-16, a code page or binary)."
     raise failure("bad-file", path, reason, "Save it as UTF-8.")
-
-
-def is_binary(path: str) -> bool:
-    """Return whether a file is a built one, such as a library, and not text.
-
-    A pipe counts as text: it can be read only once, so it can't be looked into first.
-    """
-    if not os.path.isfile(path):
-        return False
-    try:
-        with open(path, "rb") as file:
-            head = file.read(1 << 16)
-    except OSError:
-        return False  # reading it as text will report the cause
-    if head.startswith(_UTF16_MARKS):
-        return False
-    # UTF-16 text without a mark has NUL bytes too, but never two in a row.
-    return b"\0\0" in head or head.startswith(_THIN_ARCHIVE)
 
 
 def write_text(path: str, text: str) -> None:

@@ -136,7 +136,7 @@ def test_a_cubin_is_preferred_to_ptx():
 
 def test_a_results_notes_are_plain_strings():
     result = offloadarch.resolve("rdna4;no-gfx1200")
-    assert (list(origins), type(notes[0])) == (list(targets), str)
+    assert (list(result.origins), type(result.notes[0])) == (list(result.targets), str)
     assert pickle.loads(pickle.dumps(result)).details == result.details
     assert (result.details[0].code, result.details[0].subject, result.details[0].fix) == ("left-out", "gfx1200", "")
 

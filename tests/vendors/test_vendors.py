@@ -4,11 +4,13 @@ import pytest
 
 from offloadarch import OffloadArchError, TargetId
 from offloadarch.core import catalog
+from offloadarch.core.catalog.releases import Release
 from offloadarch.core.loading import rule
 from offloadarch.core.model import models
 from offloadarch.core.rules import clash, rules
 from offloadarch.selection.resolution import Resolution
 from offloadarch.vendors.nvidia import rules as nvidia
+from offloadarch.vendors.nvidia.toolkit import CudaToolkit
 
 T = TargetId.parse
 
@@ -75,18 +77,20 @@ def test_narrowing(wanted, supported, built):
     ],
 )
 def test_flags(ids, clang, cmake):
-    resolution = Resolution.of(targets(ids))
+    resolution = Resolution(tuple(targets(ids)))
     assert shown([*resolution.flags, *resolution.cuda_flags]) == clang
     assert shown(models()["hip" if "gfx" in ids else "cuda"].cmake_architectures(targets(ids))) == cmake
 
 
 def test_nvidia_spellings():
-    assert nvidia.nvcc_flags(targets("sm_90a")) == ["-gencode=arch=compute_90a,code=sm_90a"]
+    assert Resolution((T("sm_90a"),)).nvcc_flags == ["-gencode=arch=compute_90a,code=sm_90a"]
     assert nvidia.from_cmake("75;80-real;90a;all") == "75+ptx;80-real;90a+ptx;all"
     assert [nvidia.read(word) for word in ("90a-virtual", "gfx942", "x")] == [T("compute_90a"), None, None]
     toolkit = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_120", "sm_121"]
-    assert shown(nvidia.nvcc_meaning("all-major", toolkit)) == "sm_75 sm_80 sm_90 sm_120 compute_120"
-    assert shown(nvidia.nvcc_meaning("all", toolkit)) == f"{shown(toolkit)} compute_120"
+    assert (
+        shown(CudaToolkit().meaning("all-major", Release((13, 0), toolkit))) == "sm_75 sm_80 sm_90 sm_120 compute_120"
+    )
+    assert shown(CudaToolkit().meaning("all", Release((13, 0), toolkit))) == f"{shown(toolkit)} compute_120"
 
 
 @pytest.mark.parametrize(

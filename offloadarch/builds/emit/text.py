@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from offloadarch.builds.emit.values import Values
 from offloadarch.core.compiler import flag_lists
+from offloadarch.core.vendor import vendors
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import as_json, texts
 
@@ -26,15 +27,18 @@ def separated_by(separator: str) -> Callable[[Values], str]:
 def flags(values: Values) -> str:
     """Return the flags of the request's compiler. With none, those of the first compiler that builds each target."""
     resolution = values.resolution
-    firsts = (next(each.name for each in flag_lists() if each.flags([target])) for target in resolution.targets)
+    firsts = (next((each.name for each in flag_lists() if each.flags([target])), "") for target in resolution.targets)
     names = resolution.flag_lists or tuple(dict.fromkeys(firsts))
-    if len(names) > 1:
+    if "" in names:
         raise failure(
-            "bad-option",
-            "flags",
-            "flags go to one vendor's compiler, and this list has AMD and NVIDIA targets.",
-            "Resolve it twice, with no-nvidia and with no-amd, or take both from the JSON.",
+            "bad-option", "flags", "no compiler that offloadarch knows builds all of this list.", "Print its IDs."
         )
+    if len(names) > 1:
+        present = list(dict.fromkeys(target.vendor for target in resolution.targets))
+        titles = " and ".join(vendors()[vendor].title for vendor in present)
+        removals = " and with ".join(f"no-{vendor}" for vendor in reversed(present))
+        reason = f"flags go to one vendor's compiler, and this list has {titles} targets."
+        raise failure("bad-option", "flags", reason, f"Resolve it twice, with {removals}, or take both from the JSON.")
     return _as_line(" ".join(flag for name in names for flag in resolution.flags_by_list[name]))
 
 

@@ -4,16 +4,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from offloadarch.core import catalog
-from offloadarch.core.model import models
-from offloadarch.core.target_id import TargetId, facts, of_vendor
+from offloadarch.core.compiler import flag_lists
+from offloadarch.core.model import models, reached_by
+from offloadarch.core.target_id import TargetId, bare, facts, of_vendor
 from offloadarch.core.vendor import VendorName
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support import installation
 from offloadarch.support.notes import Spelling, as_keyword
-from offloadarch.vendors.amd import rules as amd
-
-# What clang builds for HIP when it is given no target.
-_COMPILERS_DEFAULT = "gfx906"
 
 
 class Values(NamedTuple):
@@ -50,15 +47,16 @@ class Values(NamedTuple):
         )
 
     def by_capability(self) -> dict[str, dict[str, list[str]]]:
-        """Return two tables from a capability: to the AMD targets that have it, and to clang's flags for them."""
-        amd_targets = of_vendor(self.resolution.targets, "amd")
+        """Return two tables from a capability: to the targets of the list `flags` that have it, and to their flags."""
+        (flag_list,) = (each for each in flag_lists() if each.name == "flags")
+        built = reached_by(models()[flag_list.model], self.resolution.targets)
         targets: dict[str, list[str]] = {}
         flags: dict[str, list[str]] = {}
         for capability in catalog.capabilities():
-            capable = [target for target in amd_targets if facts(target).has(capability)]
+            capable = [target for target in built if facts(target).has(capability)]
             targets[capability] = [str(target) for target in capable]
             compression = self.resolution.compression.get("flags", ()) if capable else ()
-            flags[capability] = [*amd.clang_flags(capable), *compression]
+            flags[capability] = [*flag_list.flags(capable), *compression]
         return {"targets_by_capability": targets, "flags_by_capability": flags}
 
     def public_definitions(self) -> list[str]:
@@ -68,17 +66,14 @@ class Values(NamedTuple):
         left on that default.
         """
         definitions = self.lists()["definitions"]
-        amd_targets = of_vendor(self.resolution.targets, "amd")
-        if amd_targets and not any(map(_covers_compilers_default, amd_targets)):
-            definitions.append("OFFLOADARCH_DETAIL_LIBRARY_LACKS_DEFAULT")
+        for flag_list in flag_lists():
+            default = flag_list.default_processor
+            built = reached_by(models()[flag_list.model], self.resolution.targets)
+            if default and built and not any(bare(target).loads_on(TargetId(processor=default)) for target in built):
+                return [*definitions, "OFFLOADARCH_DETAIL_LIBRARY_LACKS_DEFAULT"]
         return definitions
 
     @property
     def signature(self) -> str:
         """Return what made a generated file, as one line of ASCII that is safe in a comment."""
         return f"offloadarch {installation.version()} from the selection {self.selection!a}"
-
-
-def _covers_compilers_default(target: TargetId) -> bool:
-    """Return whether the target loads on the compiler's default GPU, in at least one xnack and sramecc mode."""
-    return TargetId(processor=target.processor).loads_on(TargetId(processor=_COMPILERS_DEFAULT))

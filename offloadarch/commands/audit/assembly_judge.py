@@ -7,6 +7,8 @@ from offloadarch.compilers.assembly import assembler_facts
 from offloadarch.compilers.assembly.assembler import Assembler
 from offloadarch.compilers.assembly.assembler_input import Instruction
 from offloadarch.compilers.commands.compile_commands import Compilation
+from offloadarch.compilers.commands.gpu_sources import SourceReader
+from offloadarch.core.vendor import vendor_of
 from offloadarch.sources.inline_assembly import Statement
 from offloadarch.sources.target_sets import Target
 from offloadarch.support.errors import OffloadArchError, failure
@@ -97,7 +99,8 @@ def choose_assembler(
             reason = f"{compiler} does not assemble for AMD GPUs."
             raise failure("broken-compiler", compiler, reason, "Name a clang or hipcc with {}.", "compiler")
         return assembler
-    first = next((each for commands in compilations.values() for each in commands if each.is_for_amd), None)
+    commands = (each for group in compilations.values() for each in group)
+    first = next((each.compilation for each in SourceReader().for_vendor(commands, vendor_of("gfx906"))), None)
     if first is None or not first.compiler:
         return None
     assembler = Assembler(first.compiler, at_once, first.folder)

@@ -10,25 +10,36 @@ from offloadarch.core.machines.model import Gpus
 from offloadarch.selection import items
 from offloadarch.selection.ports import Built
 from offloadarch.support.errors import OffloadArchError, failure
-from offloadarch.support.files import MAX_TEXT_BYTES, as_text, is_binary, read_text
+from offloadarch.support.files import MAX_TEXT_BYTES, as_text, read_text
 from offloadarch.support.notes import Note
 
 # The path in `@-`.
 STANDARD_INPUT = "-"
-# This much of a long file is enough to see that it is no list.
-_HEAD_CHARACTERS = 10_000
 
 
 def read_at_file(path: str) -> str | Gpus | Built:
     """Return a built file's targets, the GPUs of the machines that a file describes, or a list without its comments."""
     if path == STANDARD_INPUT:
         return _read_text(_standard_input(sys.stdin), "standard input")
-    if is_binary(path):
-        from offloadarch.judge.listing import list_targets
+    try:
+        return _read_text(read_text(path), path)
+    except OffloadArchError:
+        if not _is_built(path):
+            raise
+    from offloadarch.judge.listing import list_targets
 
-        found = list_targets(path)
-        return Built(found.targets, found.remarks)
-    return _read_text(read_text(path), path)
+    found = list_targets(path)
+    return Built(found.targets, found.remarks)
+
+
+def _is_built(path: str) -> bool:
+    """Return whether the reader of built files knows a file's format. A pipe can't be read a second time."""
+    from offloadarch.formats import walk
+
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    files = walk.read_path(path)
+    return any(file.kind != "other" or file.damage or file.unread or not file.location.is_on_disk for file in files)
 
 
 @cache
@@ -47,24 +58,19 @@ def _read_text(text: str, source: str) -> str | Gpus:
 
     without_comments = re.sub(r"#[^\r\n]*", "", text)
     try:
-        first_items = items.parse(_head(without_comments), in_file=True)
+        listed = items.parse("\n".join(dict.fromkeys(without_comments.splitlines())), in_file=True)
     except OffloadArchError as error:
         return _machine(text, source) or _refuse(text, source, error)
-    if not first_items:
+    if not listed:
         if saved.is_json(text):
             return saved.parse(text, source)
         return _machine(text, source) or without_comments
 
     # The lines of lspci and of `nvidia-smi -L` are items too, and stay so in a list that has other items.
     gpus = _machine(without_comments, source)
-    return gpus if gpus and not _has_other_items(without_comments, gpus) else without_comments
-
-
-def _head(text: str) -> str:
-    """Return the first lines of a long text, so that a log is not read to its end as a list."""
-    if len(text) <= items.MAX_CHARACTERS:
-        return text
-    return re.sub(r"(?s)(.*)[\r\n].*|(.*)[\s;,].*", r"\1\2", text[:_HEAD_CHARACTERS], count=1)
+    if gpus and all(item.targets and not item.negated and set(item.targets) <= set(gpus.ids) for item in listed):
+        return gpus
+    return without_comments
 
 
 def _machine(text: str, source: str) -> Gpus | None:
@@ -75,14 +81,6 @@ def _machine(text: str, source: str) -> Gpus | None:
         return Gpus.of([report.machine(os.path.basename(source))]) if report.sightings else None
     except OffloadArchError as error:
         raise error.within(source) from None
-
-
-def _has_other_items(text: str, gpus: Gpus) -> bool:
-    try:
-        listed = items.parse("\n".join(dict.fromkeys(text.splitlines())), in_file=True)
-    except OffloadArchError:
-        return False
-    return any(item.negated or not item.targets or not set(item.targets) <= set(gpus.ids) for item in listed)
 
 
 def _refuse(text: str, source: str, not_a_list: OffloadArchError) -> NoReturn:

@@ -1,30 +1,15 @@
-"""Reads a build's compile_commands.json, and turns its commands into ones for another AMD target."""
+"""Reads a build's compile_commands.json."""
 
 import json
 import os
-import re
 import shlex
-from collections.abc import Iterator
 from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
-from offloadarch.core import catalog
 from offloadarch.core.compiler import flag_lists
 from offloadarch.support.errors import failure
 
 _INCLUDE_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
-_COMPILES_FOR_AMD = re.compile(r"--offload-arch=(gfx|amd)|--amdgpu-target|amdgcn|-mcpu=gfx|-x ?hip|hipcc|\.hip\b")
-_REPLACED_FLAG = re.compile(
-    r"""
-      (--offload-arch|--amdgpu-target|--cuda-gpu-arch|-mcpu|-mcode-object-version)=.*  # chooses the targets
-    | --(cuda|offload)-(host|device)-only
-    | -[cSE] | -M(M?D|P) | -(o|M[FTQJ]).+ | --?save-temps.*                            # chooses the outputs
-    | -fgpu-rdc | -flto.* | -emit-llvm                                                 # puts off the machine code
-    | -w | -Werror.*                                                                   # hides or hardens warnings
-    """,
-    re.VERBOSE,
-)
-_REPLACED_FLAGS_WITH_A_VALUE = ("-o", "-MF", "-MT", "-MQ", "-MJ")
 
 
 class Compilation(NamedTuple):
@@ -58,30 +43,6 @@ class Compilation(NamedTuple):
                 if word.startswith(flag):
                     folders.append(os.path.join(self.folder, word.removeprefix(flag) or next_word))
         return tuple(folders)
-
-    @property
-    def is_for_amd(self) -> bool:
-        """Whether the command compiles device code for an AMD GPU."""
-        return bool(_COMPILES_FOR_AMD.search(" ".join(self.arguments)))
-
-    def device_command(self, target: str, output: str) -> list[str]:
-        """Return a command that compiles only the device code, for one AMD target ID, and writes only `output`."""
-        command = list(self._kept_arguments())
-        if any(word.startswith("-mcpu=gfx") for word in self.arguments):
-            command.append(f"-mcpu={target}")
-        else:
-            command += [f"--offload-arch={target}", "--cuda-device-only"]
-        if catalog.processor(target.partition(":")[0]).kind == "generic":
-            command.append("-mcode-object-version=6")
-        return [*command, "-c", "-o", output]
-
-    def _kept_arguments(self) -> Iterator[str]:
-        words = iter(self.arguments)
-        for word in words:
-            if word in _REPLACED_FLAGS_WITH_A_VALUE:
-                next(words, None)
-            elif not _REPLACED_FLAG.fullmatch(word):
-                yield word
 
 
 def read(build_dir: str) -> dict[str, list[Compilation]]:

@@ -2,9 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -57,6 +56,13 @@ class GpuSource(ABC):
     @abstractmethod
     def preprocess_command(self, target: TargetId, output: str) -> list[str]:
         """Return a command that writes the device side's preprocessed text."""
+
+    def trial_command(self, target: TargetId, output: str) -> list[str]:
+        """Return a command that shows whether the device code compiles for one target, and writes only `output`."""
+        return self.code_command(target, output)
+
+    def builds_for(self, vendor: str) -> bool:
+        return self.is_gpu_code and self.vendor == vendor
 
     @property
     def program(self) -> str:
@@ -120,32 +126,47 @@ class ReadsCommands(Protocol):
     def gpu_source(self, compilation: Compilation) -> GpuSource: ...
 
 
+class SourceReader:
+    """Reads commands as their compilers do. It asks each program once what it is."""
+
+    def __init__(self) -> None:
+        self._compilers: dict[str, Compiler | None] = {}
+        # The error of each program that could not be run.
+        self.failures: dict[str, BrokenCompiler] = {}
+
+    def compiler(self, program: str) -> Compiler | None:
+        if program not in self._compilers:
+            self._compilers[program] = None
+            try:
+                self._compilers[program] = compilers()[ask_version([program])[0]]
+            except AnotherCompiler:
+                pass
+            except BrokenCompiler as error:
+                self.failures[program] = error
+        return self._compilers[program]
+
+    def source(self, compilation: Compilation) -> GpuSource:
+        """The command of a program that we do not know, such as g++, is read as the first compiler would read it."""
+        candidates = (self.compiler(compilation.program), *compilers().values())
+        readers: list[ReadsCommands] = [each for each in candidates if isinstance(each, ReadsCommands)]
+        return readers[0].gpu_source(compilation)
+
+    def for_vendor(self, compilations: Iterable[Compilation], vendor: str) -> Iterator[GpuSource]:
+        """Yield the commands that compile any kind of device code for a vendor's GPUs."""
+        sources = (self.source(compilation) for compilation in compilations if compilation.compiler)
+        return (source for source in sources if source.builds_for(vendor))
+
+
 def read(build_dir: str, objects: Sequence[str] | None = None) -> list[GpuSource]:
     """Return a build folder's commands that have a device side. `objects` picks them by their output or its folder."""
-    compiler_of = cache(_compiler_of)
+    reader = SourceReader()
     listed = [each for group in compile_commands.read(build_dir).values() for each in group if each.compiler]
-    custom = custom_commands.read(build_dir, lambda program: not isinstance(compiler_of(program), BrokenCompiler))
-    sources = (_source_of(each, compiler_of(each.program)) for each in dict.fromkeys([*listed, *custom]))
-    found = [source for source in sources if source.is_gpu_code or source.is_openmp]
-    if objects is None:
-        return found
-    places = set(map(os.path.realpath, objects))
-    return [source for source in found if source.is_compiled_into(places)]
-
-
-def _compiler_of(program: str) -> Compiler | BrokenCompiler:
-    try:
-        return compilers()[ask_version([program])[0]]
-    except BrokenCompiler as error:
-        return error
-
-
-def _source_of(compilation: Compilation, compiler: Compiler | BrokenCompiler) -> GpuSource:
-    """The command of a program that we do not know, such as gcc, is read as the first compiler would read it.
-
-    If it then has device code, asking that program about targets reports what it is.
-    """
-    if isinstance(compiler, BrokenCompiler) and not isinstance(compiler, AnotherCompiler) and compilation.names_targets:
-        raise compiler
-    reader = next(each for each in (compiler, *compilers().values()) if isinstance(each, ReadsCommands))
-    return reader.gpu_source(compilation)
+    custom = custom_commands.read(build_dir, lambda program: reader.compiler(program) is not None)
+    sources = [reader.source(compilation) for compilation in dict.fromkeys([*listed, *custom])]
+    if objects is not None:
+        places = set(map(os.path.realpath, objects))
+        sources = [source for source in sources if source.is_compiled_into(places)]
+    for source in sources:
+        if source.program in reader.failures and source.compilation.names_targets:
+            raise reader.failures[source.program]
+    return [source for source in sources if source.is_gpu_code or source.is_openmp]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from offloadarch.compilers.commands.gpu_sources import GpuSource
@@ -12,6 +12,19 @@ from offloadarch.support.process import Job
 
 # The flags that tell clang where its other parts are.
 _SET_UP_FLAGS = re.compile(r"-nogpu(lib|inc)|-nocuda(lib|inc)|--(rocm|hip|cuda)-[a-z-]*(path|lib)=.*")
+# The signs of other code for AMD's GPUs, such as OpenMP's and OpenCL's.
+_NAMES_AMD = re.compile(r"--offload-arch=(gfx|amd)|--amdgpu-target|amdgcn|-mcpu=gfx")
+_REPLACED_FLAG = re.compile(
+    r"""
+      (--offload-arch|--amdgpu-target|--cuda-gpu-arch|-mcpu|-mcode-object-version)=.*  # chooses the targets
+    | --(cuda|offload)-(host|device)-only
+    | -[cSE] | -M(M?D|P) | -(o|M[FTQJ]).+ | --?save-temps.*                            # chooses the outputs
+    | -fgpu-rdc | -flto.* | -emit-llvm                                                 # puts off the machine code
+    | -w | -Werror.*                                                                   # hides or hardens warnings
+    """,
+    re.VERBOSE,
+)
+_REPLACED_FLAGS_WITH_A_VALUE = ("-o", "-MF", "-MT", "-MQ", "-MJ")
 # A generic needs this version, and both sides of a comparison must be built alike.
 _CODE_OBJECT = "-mcode-object-version=6"
 
@@ -40,6 +53,21 @@ class ClangSource(GpuSource):
     def set_up_flags(self) -> list[str]:
         own = [word for word in self.compilation.arguments if _SET_UP_FLAGS.fullmatch(word)]
         return [*own, _CODE_OBJECT] if self.vendor == "amd" else own
+
+    def builds_for(self, vendor: str) -> bool:
+        return super().builds_for(vendor) or (
+            vendor == "amd" and any(map(_NAMES_AMD.search, self.compilation.arguments))
+        )
+
+    def trial_command(self, target: TargetId, output: str) -> list[str]:
+        command = list(self._kept_arguments())
+        if any(word.startswith("-mcpu=gfx") for word in self.compilation.arguments):
+            command.append(f"-mcpu={target}")
+        else:
+            command += [f"--offload-arch={target}", "--cuda-device-only"]
+        if target.is_generic:
+            command.append(_CODE_OBJECT)
+        return [*command, "-c", "-o", output]
 
     def job(self, command: Sequence[str]) -> Job:
         # With nvcc installed, hipcc may take NVIDIA for its platform.
@@ -76,8 +104,16 @@ class ClangSource(GpuSource):
         choices = [word for word in self.compilation.arguments if word in ("-fgpu-rdc", "-fno-gpu-rdc")]
         return choices[-1:] == ["-fgpu-rdc"]
 
+    def _kept_arguments(self) -> Iterator[str]:
+        words = iter(self.compilation.arguments)
+        for word in words:
+            if word in _REPLACED_FLAGS_WITH_A_VALUE:
+                next(words, None)
+            elif not _REPLACED_FLAG.fullmatch(word):
+                yield word
+
     def _command(self, target: TargetId, output: str) -> list[str]:
-        command = self.compilation.device_command(str(target), output)
+        command = self.trial_command(target, output)
         command = [self.program, *command[len(self.compilation.compiler) :]]
         # Symbols' names depend on this ID, which is otherwise a hash of the command line.
         command += ["-cuid=offloadarch", "-fno-color-diagnostics"]

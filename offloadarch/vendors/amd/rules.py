@@ -1,6 +1,6 @@
 """AMD's rules for a list, in which a processor may have features."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from offloadarch.core.catalog.model import Processor
 from offloadarch.core.rules import ListRules, Membership
@@ -62,10 +62,6 @@ class AmdRules(ListRules):
             if allowed.features.items() <= features.items():  # the request contradicts none of them
                 narrowed.add(with_features(request, features))
         return sorted(narrowed)
-
-
-def clang_flags(targets: Sequence[TargetId]) -> list[str]:
-    return [f"--offload-arch={target}" for target in targets]
 
 
 PART = AmdRules()

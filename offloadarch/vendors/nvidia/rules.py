@@ -1,7 +1,7 @@
 """NVIDIA's rules for a list, in which a processor has a cubin, PTX, and their `a` and `f` forms."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Processor, Version, dotted
@@ -79,31 +79,6 @@ def retirement(target: TargetId) -> str | None:
         return None
     new_name = f", which calls it {processor.renamed}" if processor.renamed else ""
     return f"{target} is retired from CUDA {dotted(end)} on{new_name}."
-
-
-def clang_flags(targets: Sequence[TargetId]) -> list[str]:
-    """clang can't build PTX without its cubin, and older releases embed the PTX of every cubin unless told not to."""
-    if not targets:
-        return []
-    return [
-        *(f"--offload-arch={target}" for target in sorted(set(map(cubin, targets)))),
-        "--no-cuda-include-ptx=all",
-        *(f"--cuda-include-ptx={twin(target)}" for target in targets if target.ptx),
-    ]
-
-
-def nvcc_flags(targets: Sequence[TargetId]) -> list[str]:
-    return [f"-gencode=arch=compute_{number(target)},code={target}" for target in targets]
-
-
-def cmake_architectures(targets: Sequence[TargetId]) -> list[str]:
-    entries = []
-    for target in targets:
-        if twin(target) in targets:
-            entries.append(number(target))  # to CMake, a plain number means the cubin and its PTX
-        else:
-            entries.append(number(target) + ("-virtual" if target.ptx else "-real"))
-    return list(dict.fromkeys(entries))
 
 
 def from_cmake(architectures: str) -> str:

@@ -12,6 +12,9 @@ from typing import NamedTuple
 from offloadarch.commands.audit.fixes import patch
 from offloadarch.commands.audit.fixes.move import Move
 from offloadarch.compilers.commands.compile_commands import Compilation
+from offloadarch.compilers.commands.gpu_sources import GpuSource, SourceReader
+from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import vendor_of
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.project import Project
 from offloadarch.sources.source_file import Source
@@ -57,6 +60,7 @@ class TrialBuild:
     def __init__(self, project: Project, build: Build, edited: Collection[str]) -> None:
         """`edited` has the paths of the files that the project holds with earlier fixes, which are not on disk."""
         self._project = project
+        self._reader = SourceReader()
         self._build = build
         self._edited = [walk.source for walk in project.walks.values() if walk.source.path in edited]
 
@@ -76,11 +80,12 @@ class TrialBuild:
                 stack += _conclude(attempt, trial)
             stacks = [stack for stack in stacks if stack]
 
-    def _compilations(self, moves: Sequence[Move]) -> list[Compilation]:
+    def _compilations(self, moves: Sequence[Move]) -> list[GpuSource]:
         """Return the commands for the sources that include a guard of these moves."""
         files = {branch.source for move in moves for branch in (*move.sites, *move.entered)}
         sources = sorted({path for file in files for path in self._project.includers(file)})
-        return [each for path in sources for each in self._build.compilations.get(path, ()) if each.is_for_amd]
+        commands = (each for path in sources for each in self._build.compilations.get(path, ()))
+        return list(self._reader.for_vendor(commands, vendor_of(moves[0].target)))
 
     def _compile(self, attempts: Sequence[_Attempt]) -> list[_Trial]:
         with tempfile.TemporaryDirectory() as folder:
@@ -100,9 +105,9 @@ class TrialBuild:
             changes.setdefault(branch.source, []).append(_mark(branch, number))
         overlay = _write_overlay(folder, changes)
         jobs = []
-        for number, compilation in enumerate(self._compilations(attempt.moves)):
-            command = compilation.device_command(attempt.moves[0].target, os.path.join(folder, f"{number}.o"))
-            jobs.append(process.Job([*command, "-ivfsoverlay", overlay], compilation.folder))
+        for number, source in enumerate(self._compilations(attempt.moves)):
+            command = source.trial_command(TargetId.parse(attempt.moves[0].target), os.path.join(folder, f"{number}.o"))
+            jobs.append(source.job([*command, "-ivfsoverlay", overlay]))
         return jobs
 
 

@@ -1,0 +1,49 @@
+import json
+
+import pytest
+
+from helpers import script, tool, write
+from offloadarch import OffloadArchError
+from offloadarch.compilers.commands import gpu_sources
+
+
+def read(work, *commands, ninja=""):
+    entries = [{"directory": str(work), "command": each, "file": each.split()[-1]} for each in commands]
+    write(work, {"compile_commands.json": json.dumps(entries), **({"build.ninja": ninja} if ninja else {})})
+    return [(source.flag_list.name, *map(str, sorted(source.targets()))) for source in gpu_sources.read(str(work))]
+
+
+def test_each_command_is_read_as_its_compiler_reads_it(work, monkeypatch):
+    monkeypatch.setenv("HIP_PLATFORM", "amd")
+    for name, program in {"wrap": "nvcc", "nvcc": "clang-22", "cc": "hipcc"}.items():
+        script(work / name, f'exec {tool(program)} "$@"')
+    assert read(
+        work,
+        "./wrap -arch=sm_80 -c a.cu",
+        "./nvcc --offload-arch=sm_80 -c b.cu",
+        "./nvcc --offload-arch=gfx90a -c host.cpp",
+        "ccache ./cc --offload-arch=gfx90a -c c.cpp",
+        "g++ -c d.cpp",
+    ) == [("nvcc_flags", "sm_80", "compute_80"), ("cuda_flags", "sm_80"), ("flags", "gfx90a")]
+
+
+def test_a_missing_compiler_of_device_code_is_not_passed_over(work):
+    assert read(work, "./absent -c a.cpp") == []
+    with pytest.raises(OffloadArchError, match="can't run the compiler"):
+        read(work, "./absent --offload-arch=gfx90a -c a.cpp")
+
+
+def test_only_a_custom_command_that_compiles_is_asked_what_it_is(work):
+    tool("ninja")
+    script(work / "wrap", f'exec {tool("nvcc")} "$@"')
+    script(work / "generate", f"touch {work}/ran")
+    ninja = """
+rule CUSTOM_COMMAND
+  command = $COMMAND
+build a.o: CUSTOM_COMMAND a.cu
+  COMMAND = env A=1 ./wrap -gencode=arch=compute_90,code=sm_90 -c a.cu -o a.o
+build a.cu: CUSTOM_COMMAND b.cu
+  COMMAND = ./generate b.cu -o a.cu
+"""
+    assert read(work, ninja=ninja) == [("nvcc_flags", "sm_90")]
+    assert not (work / "ran").exists()
