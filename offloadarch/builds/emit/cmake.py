@@ -1,16 +1,9 @@
 """Writes a list as a CMake module, for a build that has neither Python nor offloadarch."""
 
 from offloadarch.builds.emit.values import Values
-from offloadarch.core.model import Model, models
+from offloadarch.core.compiler import flag_lists
+from offloadarch.core.model import Model, models, reached_by
 from offloadarch.core.vendor import vendors
-
-# The variables that hold each language's list. The first is CMake's own. Releases of hip-config read the others.
-_VARIABLES = {
-    "HIP": "CMAKE_HIP_ARCHITECTURES GPU_TARGETS AMDGPU_TARGETS GPU_BUILD_TARGETS",
-    "CUDA": "CMAKE_CUDA_ARCHITECTURES",
-}
-# The language and the compiler that take each list of flags.
-_COMPILERS = {"flags": "HIP,Clang", "cuda_flags": "CUDA,Clang", "nvcc_flags": "CUDA,NVIDIA"}
 
 _SET_VARIABLES = """
 foreach(_offloadarch_name {names})
@@ -21,8 +14,8 @@ foreach(_offloadarch_name {names})
 endforeach()
 """
 
-_SET_HIP_PLATFORM = """if(NOT CMAKE_HIP_PLATFORM AND NOT DEFINED ENV{HIP_PLATFORM})
-  set(CMAKE_HIP_PLATFORM amd) # hipconfig may answer nvidia wherever nvcc is installed
+_SET_DEFAULT = """if(NOT {name} AND NOT DEFINED ENV{{{variable}}})
+  set({name} {value})
 endif()
 """
 
@@ -45,33 +38,33 @@ def module(values: Values) -> str:
     """Return the module's text. Target IDs need no escaping in it."""
     parts = [f"# Written by {values.signature}.\n# Include it before enable_language() or find_package(hip).\n"]
     for name, items in values.lists().items():
-        if items or name not in ("cuda_flags", "nvcc_flags"):
+        if items or not name.endswith("_flags"):
             parts.append(f'set(OffloadArch_{name.upper()} "{";".join(items)}")\n')
     for model in sorted(models().values(), key=lambda model: model.vendors):
-        architectures = values.architectures(model.vendors[0])
-        parts.append(_set_list(model, architectures) if architectures else _refuse_default(model))
-    return "".join(parts + _compress(values))
-
-
-def _compress(values: Values) -> list[str]:
-    """Return a line for each compiler of CMake's GPU languages that has flags for compression."""
-    return [
-        f'add_compile_options("$<$<COMPILE_LANG_AND_ID:{_COMPILERS[name]}>:SHELL:{" ".join(flags)}>")\n'
-        for name, flags in values.resolution.compression.items()
-    ]
+        architectures = model.cmake_architectures(reached_by(model, values.resolution.targets))
+        if architectures and model.cmake_variables:
+            parts.append(_set_list(model, architectures))
+        elif model.cmake_language:
+            parts.append(_refuse_default(model))
+    for flag_list in flag_lists():
+        language = models()[flag_list.model].cmake_language
+        flags = " ".join(values.resolution.compression.get(flag_list.name, ()))
+        if language and flags:
+            parts.append(
+                f'add_compile_options("$<$<COMPILE_LANG_AND_ID:{language},{flag_list.cmake_id}>:SHELL:{flags}>")\n'
+            )
+    return "".join(parts)
 
 
 def _set_list(model: Model, architectures: list[str]) -> str:
-    value = ";".join(architectures)
-    code = _SET_VARIABLES.format(names=_VARIABLES[model.cmake_language], value=f'"{value}"')
-    if model.cmake_language == "HIP":
-        code += _SET_HIP_PLATFORM
+    code = _SET_VARIABLES.format(names=" ".join(model.cmake_variables), value=f'"{";".join(architectures)}"')
+    for name, (value, variable) in model.cmake_defaults.items():
+        code += _SET_DEFAULT.format(name=name, value=value, variable=variable)
     return code
 
 
 def _refuse_default(model: Model) -> str:
     """Return code that fails the configure if the project compiles for a vendor that the list lacks."""
-    other_use = " OR TARGET hip::device" if model.cmake_language == "HIP" else ""
-    return _REFUSE_DEFAULT.format(
-        language=model.cmake_language, vendor=vendors()[model.vendors[0]].title, other_use=other_use
-    )
+    other_use = f" OR TARGET {model.cmake_package.target}" if model.cmake_package else ""
+    titles = " or ".join(vendors()[vendor].title for vendor in model.vendors)
+    return _REFUSE_DEFAULT.format(language=model.cmake_language, vendor=titles, other_use=other_use)

@@ -79,7 +79,7 @@ def _steer_vendor(tool: Tool, chosen: ChosenList, vendor: VendorName) -> Steerin
 
 def styles(vendor: VendorName) -> dict[str, Style]:
     """Return the ways in which tools write a vendor's targets. A setting in tools.json names one as its `style`."""
-    in_cmake = [model for model in models().values() if vendor in model.vendors and model.cmake_variables]
+    in_cmake = [model for model in models().values() if vendor in model.vendors and model.cmake_language]
     return {
         "id": lambda targets: [str(target) for target in targets],
         "upper": lambda targets: [str(target).upper() for target in targets],
