@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from offloadarch.compilers.llvm import spelling
-from offloadarch.core.compiler import Banner, Builder, Compiler, Compression, FlagList, Invocation, Refusal
+from offloadarch.core.compiler import Banner, Builder, Compiler, CompressionFlags, FlagList, Invocation, Refusal
 from offloadarch.core.target_id import TargetId
 from offloadarch.core.vendor import Version
 from offloadarch.vendors.amd.vendor import SPIRV
@@ -33,7 +33,7 @@ class _HipFlags(FlagList):
 
         return HipProbe(invocation).refusals(targets)
 
-    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> Compression:
+    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> CompressionFlags:
         from offloadarch.compilers.llvm import compression
 
         return compression.for_hip(sorted({invocation.command[0] for invocation in invocations}), oldest)
@@ -58,9 +58,9 @@ class _CudaFlags(FlagList):
 
         return CudaProbe(invocation).refusals(targets)
 
-    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> Compression:
+    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> CompressionFlags:
         # clang hands this to the toolkit, whose default format is read by every driver that runs its programs.
-        return Compression(("-Xcuda-fatbinary", "--compress-all"))
+        return CompressionFlags(("-Xcuda-fatbinary", "--compress-all"))
 
 
 HIP_FLAGS: FlagList = _HipFlags()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from offloadarch.compilers.cuda_toolkit import spelling
-from offloadarch.core.compiler import Banner, Compiler, Compression, FlagList, Invocation, Refusal
+from offloadarch.core.compiler import Banner, Compiler, CompressionFlags, FlagList, Invocation, Refusal
 from offloadarch.core.target_id import TargetId
 from offloadarch.core.vendor import Version
 
@@ -18,7 +18,7 @@ _FIRST_WITH_MODES = (12, 8)
 _FIRST_DRIVER_WITH_ZSTD = (12, 4)
 
 
-class _CudaFlags(FlagList):
+class _NvccFlags(FlagList):
     name = "nvcc_flags"
     model = "cuda"
     cmake_id = "NVIDIA"
@@ -39,9 +39,9 @@ class _CudaFlags(FlagList):
 
         return NvccProbe(invocation).meaning(word)
 
-    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> Compression:
+    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> CompressionFlags:
         release = min((invocation.banner.release for invocation in invocations), default=None)
-        return Compression(compression_flags(release, oldest))
+        return CompressionFlags(compression_flags(release, oldest))
 
 
 def compression_flags(nvcc: Version | None, oldest_cuda: Version | None) -> tuple[str, ...]:
@@ -55,7 +55,7 @@ def compression_flags(nvcc: Version | None, oldest_cuda: Version | None) -> tupl
 
 
 class Nvcc(Compiler):
-    flag_lists = (_CudaFlags(),)
+    flag_lists = (_NvccFlags(),)
     variables = ("NVCC_",)
     toolkit = "cuda"
 

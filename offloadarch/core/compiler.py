@@ -36,7 +36,7 @@ class Builder(Protocol):
         """Return the targets that must leave this list before it builds, each with the reason."""
 
 
-class Compression(NamedTuple):
+class CompressionFlags(NamedTuple):
     flags: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
 
@@ -100,9 +100,9 @@ class FlagList(Protocol):
         """Return what the compiler builds for a word of its own, such as `all-major`, or nothing if it has none."""
         return []
 
-    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> Compression:
+    def compression(self, invocations: Sequence[Invocation], oldest: Version | None) -> CompressionFlags:
         """Return the flags that compress device code, so that the toolkit's release `oldest` can still read it."""
-        return Compression()
+        return CompressionFlags()
 
 
 class Compiler(Protocol):

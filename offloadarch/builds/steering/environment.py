@@ -14,7 +14,7 @@ from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
 
 
-class Build(NamedTuple):
+class SteeredBuild(NamedTuple):
     """What is known about the build that is to be steered."""
 
     # The environment that the user has set.
@@ -37,15 +37,17 @@ class Environment(NamedTuple):
     details: tuple[Note, ...]
 
 
-def described_build(chosen: ChosenList, inherited: Mapping[str, str], tool: str | None, to_set: Sequence[str]) -> Build:
+def described_build(
+    chosen: ChosenList, inherited: Mapping[str, str], tool: str | None, to_set: Sequence[str]
+) -> SteeredBuild:
     """Return the build that the values of --for and --set describe. Raises an error for a bad one."""
-    build = Build(inherited, tool=None if tool is None else named(tool))
+    build = SteeredBuild(inherited, tool=None if tool is None else named(tool))
     if not to_set:
         return build
     return build._replace(own_variables=own_variables.values(own_variables.parse(to_set), chosen.resolution))
 
 
-def environment(chosen: ChosenList, build: Build) -> Environment:
+def environment(chosen: ChosenList, build: SteeredBuild) -> Environment:
     """Return the variables and the command with which the build gets the list."""
     selection = products.as_selection(chosen.resolution)
     for_tools, notes = _for_tools(chosen, build)
@@ -75,7 +77,7 @@ def environment(chosen: ChosenList, build: Build) -> Environment:
     return Environment(variables, command, tuple(dict.fromkeys([*chosen.resolution.details, *notes])))
 
 
-def _for_tools(chosen: ChosenList, build: Build) -> tool_variables.ToolVariables:
+def _for_tools(chosen: ChosenList, build: SteeredBuild) -> tool_variables.ToolVariables:
     if build.tool:
         return tool_variables.for_tool(chosen, build.tool)
     if build.command:
@@ -83,7 +85,7 @@ def _for_tools(chosen: ChosenList, build: Build) -> tool_variables.ToolVariables
     return tool_variables.for_any_build(chosen)
 
 
-def _for_caches(variables: Mapping[str, str], build: Build) -> dict[str, str]:
+def _for_caches(variables: Mapping[str, str], build: SteeredBuild) -> dict[str, str]:
     """Return the compiler caches' variables, if the list may reach a compiler without being in its arguments."""
     names = {*_read_by_compilers(), *build.own_variables}
     if names.isdisjoint(variables):

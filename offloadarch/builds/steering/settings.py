@@ -6,7 +6,7 @@ from typing import NamedTuple
 from offloadarch.builds.steering import products
 from offloadarch.builds.steering.adaptation import adapt, difference
 from offloadarch.builds.steering.chosen import ChosenList
-from offloadarch.core.catalog.tools import Dialect, Kind, Setting, Tool
+from offloadarch.core.catalog.tools import Dialect, Setting, SettingKind, Tool
 from offloadarch.core.model import models
 from offloadarch.core.steering import Style, refusal, tool_rules
 from offloadarch.core.target_id import TargetId, of_vendor
@@ -34,7 +34,7 @@ class Steering(NamedTuple):
         ]
         return [word for text in typed for word in text.split("\n")]
 
-    def of_kind(self, kind: Kind) -> dict[str, str]:
+    def of_kind(self, kind: SettingKind) -> dict[str, str]:
         """Return the settings of one kind by name, without those that only the hook sets."""
         return {setting.name: value for setting, value in self.values if setting.kind == kind and not setting.hook_only}
 
@@ -97,7 +97,7 @@ def _filled_in(setting: Setting, targets: Sequence[TargetId], suffix: str) -> tu
 
 def _combined(values: Sequence[tuple[Setting, str]]) -> tuple[tuple[Setting, str], ...]:
     """Join the values of a setting that takes several vendors' targets, as in ACPP_TARGETS=hip:gfx90a;cuda:sm_80."""
-    combined: dict[tuple[Kind, str], tuple[Setting, str]] = {}
+    combined: dict[tuple[SettingKind, str], tuple[Setting, str]] = {}
     for setting, value in values:
         key = setting.kind, setting.name
         if key in combined:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from offloadarch.compilers.probing.installed import InstalledCompiler
-from offloadarch.core.compiler import BrokenCompiler, Builder, Compression, Refusal, compilers, flag_lists
+from offloadarch.core.compiler import BrokenCompiler, Builder, CompressionFlags, Refusal, compilers, flag_lists
 from offloadarch.core.model import models
 from offloadarch.core.target_id import TargetId
 from offloadarch.core.vendor import vendors
@@ -87,7 +87,7 @@ class Builders:
         used = (each.compiler.flag_list for vendor in present for each in self._compilers(vendor)[:1])
         return tuple(dict.fromkeys(flag_list.name for flag_list in used if flag_list))
 
-    def compression(self, targets: Sequence[TargetId]) -> dict[str, Compression]:
+    def compression(self, targets: Sequence[TargetId]) -> dict[str, CompressionFlags]:
         """Return how to compress device code, for each list of flags that has some of the targets."""
         found = {}
         for flag_list in flag_lists():

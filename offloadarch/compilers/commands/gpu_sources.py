@@ -147,9 +147,10 @@ class SourceReader:
 
     def source(self, compilation: Compilation) -> GpuSource:
         """The command of a program that we do not know, such as g++, is read as the first compiler would read it."""
-        candidates = (self.compiler(compilation.program), *compilers().values())
-        readers: list[ReadsCommands] = [each for each in candidates if isinstance(each, ReadsCommands)]
-        return readers[0].gpu_source(compilation)
+        for compiler in (self.compiler(compilation.program), *compilers().values()):
+            if isinstance(compiler, ReadsCommands):
+                return compiler.gpu_source(compilation)
+        raise AssertionError("no compiler reads commands")
 
     def for_vendor(self, compilations: Iterable[Compilation], vendor: str) -> Iterator[GpuSource]:
         """Yield the commands that compile any kind of device code for a vendor's GPUs."""

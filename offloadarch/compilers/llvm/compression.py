@@ -7,7 +7,7 @@ from pathlib import Path
 
 from offloadarch.compilers.probing.probe import run_compiler
 from offloadarch.core.catalog.model import dotted
-from offloadarch.core.compiler import Compression
+from offloadarch.core.compiler import CompressionFlags
 from offloadarch.core.vendor import Version
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
@@ -19,8 +19,8 @@ _FORMAT_VARIABLE = "COMPRESSED_BUNDLE_FORMAT_VERSION"
 _FIRST_HIP_RELEASE: Mapping[int, Version] = {2: (6, 3), 3: (6, 4)}
 
 
-def for_hip(programs: Sequence[str], oldest_rocm: Version | None) -> Compression:
-    return Compression((_CLANG_FLAG,), tuple(_check_format(programs, oldest_rocm)))
+def for_hip(programs: Sequence[str], oldest_rocm: Version | None) -> CompressionFlags:
+    return CompressionFlags((_CLANG_FLAG,), tuple(_check_format(programs, oldest_rocm)))
 
 
 def _check_format(programs: Sequence[str], oldest_rocm: Version | None) -> list[Note]:

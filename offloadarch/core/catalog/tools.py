@@ -9,13 +9,13 @@ from offloadarch.core.vendor import VendorName
 from offloadarch.support.errors import failure
 from offloadarch.support.wording import listed, quoted
 
-Kind = Literal["env", "cmake", "argument"]
+SettingKind = Literal["env", "cmake", "argument"]
 
 
 class Setting(NamedTuple):
     """One environment variable, CMake variable or argument through which a tool takes the list."""
 
-    kind: Kind
+    kind: SettingKind
     # The list goes in place of {}, if the name has that, as in Kokkos_ARCH_{}.
     name: str
     # How each target is written. builds.steering.settings.styles has the choices.

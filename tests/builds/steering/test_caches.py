@@ -9,7 +9,7 @@ import pytest
 import offloadarch
 from helpers import BARE, kernel, run, system_file, tool, write
 from offloadarch.builds.steering.chosen import ChosenList
-from offloadarch.builds.steering.environment import Build, environment
+from offloadarch.builds.steering.environment import SteeredBuild, environment
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.core.catalog.tools import tools
 from offloadarch.selection.request import Request
@@ -23,7 +23,7 @@ COMPILERS = {
 
 
 def variables(selection, inherited=None, **options):
-    build = Build({"PATH": os.environ["PATH"], **(inherited or {})}, ["make"], **options)
+    build = SteeredBuild({"PATH": os.environ["PATH"], **(inherited or {})}, ["make"], **options)
     return environment(ChosenList(Request(selection), resolve), build).variables
 
 

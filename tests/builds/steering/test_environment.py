@@ -8,13 +8,15 @@ from helpers import cli, gpu, ids, topology, write
 from offloadarch import OffloadArchError
 from offloadarch.builds.steering import argument_lists, own_variables, shells
 from offloadarch.builds.steering.chosen import ChosenList
-from offloadarch.builds.steering.environment import Build, environment
+from offloadarch.builds.steering.environment import SteeredBuild, environment
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.selection.request import Request
 
 
 def steered(selection, command="", inherited=None, **options):
-    return environment(ChosenList(Request(selection), resolve), Build(inherited or {}, command.split(), **options))
+    return environment(
+        ChosenList(Request(selection), resolve), SteeredBuild(inherited or {}, command.split(), **options)
+    )
 
 
 @pytest.mark.parametrize("command", ["cmake -B build", "cmake ..", "/usr/bin/cmake --preset gpu", "CMake.exe -S ."])
@@ -101,12 +103,12 @@ def test_a_wrapped_cmake_gets_the_arguments():
     ],
 )
 def test_nvcc_gets_flags_unless_a_build_system_gives_it_targets(command, is_set):
-    found = environment(ChosenList(Request("h100"), resolve), Build({}, command))
+    found = environment(ChosenList(Request("h100"), resolve), SteeredBuild({}, command))
     assert ("NVCC_APPEND_FLAGS" in found.variables, found.details) == (is_set, ())
 
 
 def test_a_script_that_may_need_the_flags_is_told():
-    found = environment(ChosenList(Request("h100"), resolve), Build({}, ["sh", "-c", "python gen.py; make"]))
+    found = environment(ChosenList(Request("h100"), resolve), SteeredBuild({}, ["sh", "-c", "python gen.py; make"]))
     assert [note.reason for note in found.details] == ["NVCC_APPEND_FLAGS is not set, as the command also runs python."]
 
 
