@@ -8,7 +8,7 @@ from functools import partial
 from offloadarch.commands.compare import pairs
 from offloadarch.commands.compare.instructions import InstructionCounter
 from offloadarch.commands.compare.model import Pair, Question
-from offloadarch.commands.compare.sides import Code, Side, compare_sides
+from offloadarch.commands.compare.sides import Side, StoredImage, compare_sides
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats import walk
 from offloadarch.formats.hosts import bitcode
@@ -19,7 +19,7 @@ from offloadarch.support.errors import failure
 from offloadarch.support.progress import Progress
 
 # The images that a runtime chooses among, by target, each with the name of its file.
-Unit = dict[TargetId, list[tuple[str, Image]]]
+ImagesByTarget = dict[TargetId, list[tuple[str, Image]]]
 
 
 class BuiltFiles:
@@ -32,8 +32,8 @@ class BuiltFiles:
     def __init__(self, paths: Sequence[str], counter: InstructionCounter, progress: Progress) -> None:
         self._counter = counter
         self._progress = progress
-        self._units: list[Unit] = []
-        across_files: Unit = defaultdict(list)
+        self._units: list[ImagesByTarget] = []
+        across_files: ImagesByTarget = defaultdict(list)
         for file in _files(paths):
             units = [_unit(file, bundle) for bundle in _loadable_bundles(file)]
             if any(len(unit) > 1 for unit in map(_machine_code_in, units)):
@@ -53,7 +53,7 @@ class BuiltFiles:
             found += self._answer_in(unit, questions)
         return found
 
-    def _answer_in(self, unit: Unit, questions: Sequence[Question]) -> Iterator[Pair]:
+    def _answer_in(self, unit: ImagesByTarget, questions: Sequence[Question]) -> Iterator[Pair]:
         wanted = []
         for target, replacements in questions:
             if target in unit:
@@ -88,25 +88,25 @@ def _files(paths: Sequence[str]) -> Iterator[BuiltFile]:
 
 
 def _loadable_bundles(file: BuiltFile) -> list[Bundle]:
-    """Return a file's bundles, without the CUDA objects that a device link has already made into another."""
+    """Return a file's bundles, without the objects that a device link has already made into another."""
     linked = [bundle for bundle in file.bundles if not bundle.is_link_input]
     return linked if file.is_linked and linked else list(file.bundles)
 
 
-def _unit(file: BuiltFile, bundle: Bundle) -> Unit:
-    unit: Unit = defaultdict(list)
+def _unit(file: BuiltFile, bundle: Bundle) -> ImagesByTarget:
+    unit: ImagesByTarget = defaultdict(list)
     for image in bundle.images:
         if image.target and image.size:
             unit[image.target].append((str(file.location), image))
     return unit
 
 
-def _machine_code_in(unit: Unit) -> list[TargetId]:
+def _machine_code_in(unit: ImagesByTarget) -> list[TargetId]:
     return [target for target in unit if pairs.is_machine_code(target)]
 
 
 def _side(target: TargetId, images: Sequence[tuple[str, Image]]) -> Side:
-    return Side(target, [Code(place, partial(_machine_code, place, image)) for place, image in images])
+    return Side(target, [StoredImage(place, partial(_machine_code, place, image)) for place, image in images])
 
 
 def _machine_code(place: str, image: Image) -> bytes:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from offloadarch.commands.compare import pairs
 from offloadarch.commands.compare.build_folder import BuildFolder
 from offloadarch.commands.compare.built_files import BuiltFiles
 from offloadarch.commands.compare.instructions import InstructionCounter
-from offloadarch.commands.compare.model import VERDICTS, Comparison, KernelVerdict, Pair, Question
+from offloadarch.commands.compare.model import VERDICTS, Comparison, KernelVerdict, Likeness, Pair, Question
 from offloadarch.commands.compare.naming import Namer
 from offloadarch.commands.compare.options import CompareRequest
 from offloadarch.commands.compare.shortest import shortest_list
@@ -23,6 +24,9 @@ from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
 from offloadarch.support.wording import listed
 
+# The verdicts that suggest that a pair's target can be left out.
+_EVIDENCE: tuple[Likeness, ...] = ("same", "close")
+
 
 class _Subject(NamedTuple):
     """What is compared: built files, or the sources of a build folder."""
@@ -32,6 +36,8 @@ class _Subject(NamedTuple):
     # Returns a pair for each question and each translation unit.
     answer: Callable[[Sequence[Question]], list[Pair]]
     notes: list[Note]
+    # The verdicts that prove that a pair's target can be left out.
+    proofs: tuple[Likeness, ...]
     unbuildable: Collection[TargetId] = ()
 
 
@@ -46,23 +52,37 @@ def compare(request: CompareRequest, progress: Progress = iter) -> Comparison:
     open_subject = _built_files if request.build_dir is None else _build_folder
     subject = open_subject(request, chosen, counter, progress)
     namer = Namer(request.ignore)
-    found = _merged(subject.answer(subject.questions), namer)
-    if not found:
+    parts = subject.answer(subject.questions)
+    if not any(part.kernels for part in parts):
         reason = f"there is no kernel to compare for {listed(question.target for question in subject.questions)}."
-        raise OffloadArchError(Note("no-device-code", "", reason), *namer.notes())
+        raise failure("no-device-code", "", reason)
+    first_round = _merged(parts, namer)
+    found = {(pair.target, pair.instead): pair for pair in first_round}
 
-    first_round = list(found)
-
+    @cache
     def ask(question: Question) -> list[Pair]:
         more = _merged(subject.answer([question]), namer)
-        known = {(pair.target, pair.instead) for pair in found}
-        found.extend(pair for pair in more if (pair.target, pair.instead) not in known)
+        for pair in more:
+            found.setdefault((pair.target, pair.instead), pair)
         return more
 
-    shortest = shortest_list(subject.targets, first_round, ask, subject.unbuildable)
-    found.sort(key=lambda pair: (pair.target, pair.instead))
-    notes = [*subject.notes, *namer.notes(), *counter.notes, *_notes_on(found, shortest, request)]
-    return Comparison(tuple(found), tuple(shortest), tuple(dict.fromkeys(notes)))
+    def is_proven(pair: Pair) -> bool:
+        return pair.verdict in subject.proofs and (pair.verdict == "same" or counter.can_count(pair.target))
+
+    def is_suggested(pair: Pair) -> bool:
+        return pair.verdict in _EVIDENCE
+
+    shortest, suggested = (
+        tuple(shortest_list(subject.targets, first_round, can_go, ask, subject.unbuildable))
+        for can_go in (is_proven, is_suggested)
+    )
+    compared = tuple(pair for _, pair in sorted(found.items()))
+    for pair in compared:
+        if any(kernel.verdict == "close" for kernel in pair.kernels):
+            counter.can_count(pair.target)  # for its note
+    on_lists = [*_notes_on_generics(compared, shortest), *_notes_on_generics(compared, suggested)]
+    notes = [*subject.notes, *namer.notes(), *counter.notes.values(), *_notes_on_close(compared, request), *on_lists]
+    return Comparison(compared, shortest, tuple(dict.fromkeys(notes)), suggested if suggested != shortest else ())
 
 
 def _built_files(
@@ -85,7 +105,7 @@ def _built_files(
         notes.append(Note("caveat", name, reason, "{} proves it.", "build_dir"))
     if not questions:
         raise _no_pair_in_files(name, targets, files.targets)
-    return _Subject(files.targets, questions, files.answer, notes)
+    return _Subject(files.targets, questions, files.answer, notes, ("same",))
 
 
 def _no_pair_in_files(name: str, asked: Collection[TargetId], held: Collection[TargetId]) -> OffloadArchError:
@@ -113,7 +133,8 @@ def _build_folder(
     notes = list(build.notes)
     if request.paths:
         notes.append(Note("caveat", listed(request.paths), "the result holds only for the sources that were named."))
-    return _Subject(build.targets, questions, build.answer, notes, build.unbuildable)
+    proofs = _EVIDENCE if build.is_read_whole else ()
+    return _Subject(build.targets, questions, build.answer, notes, proofs, build.unbuildable)
 
 
 def _merged(parts: Sequence[Pair], namer: Namer) -> list[Pair]:
@@ -134,10 +155,13 @@ def _rank(kernel: KernelVerdict) -> tuple[int, int, str]:
     return -VERDICTS.index(kernel.verdict), -kernel.bytes, kernel.name
 
 
-def _notes_on(found: Sequence[Pair], shortest: Sequence[TargetId], request: CompareRequest) -> Iterator[Note]:
+def _notes_on_close(found: Sequence[Pair], request: CompareRequest) -> Iterator[Note]:
     if request.build_dir is None and any(pair.verdict == "close" for pair in found):
         reason = "from built files, `close` is evidence and not proof: the source may still tell the targets apart."
         yield Note("caveat", "close", reason, "{} proves it.", "build_dir")
+
+
+def _notes_on_generics(found: Sequence[Pair], shortest: Sequence[TargetId]) -> Iterator[Note]:
     for generic in (target for target in shortest if target.is_generic):
         compared = [pair.target for pair in found if pair.instead == generic]
         for member in compared:

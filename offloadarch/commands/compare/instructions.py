@@ -20,31 +20,35 @@ def reader_for(target: TargetId) -> KernelReader:
 
 class InstructionCounter:
     def __init__(self) -> None:
-        self.notes: list[Note] = []
-        # The path of each vendor's disassembler that has been looked for, or None if there is none.
-        self.programs: dict[str, str | None] = {}
+        # By vendor: why its instructions were not counted.
+        self.notes: dict[str, Note] = {}
+        self._programs: dict[str, str | None] = {}
 
     def program(self, target: TargetId) -> str | None:
-        if target.vendor not in self.programs:
-            self.programs[target.vendor] = reader_for(target).find_disassembler()
-        return self.programs[target.vendor]
+        if target.vendor not in self._programs:
+            self._programs[target.vendor] = reader_for(target).find_disassembler()
+        return self._programs[target.vendor]
+
+    def can_count(self, target: TargetId) -> bool:
+        """Return whether there is a disassembler for this target that has not failed. If not, there is a note."""
+        if self.program(target) is None:
+            self._note(target, f"there is no {reader_for(target).disassembler} on the PATH")
+        return target.vendor not in self.notes
 
     def count(self, target: TargetId, code: bytes, kernels: Sequence[Kernel]) -> list[Counter[str]] | None:
-        """Return the counts of these kernels of one image, or None and leave a note if they can't be had."""
-        reader, program = reader_for(target), self.program(target)
+        """Return the counts of these kernels of one image, or None if the disassembler fails."""
         ranges = [each for kernel in kernels for each in kernel.ranges]
         counts: dict[CodeRange, Counter[str]] = defaultdict(Counter)
+        instructions = reader_for(target).special_instructions(self.program(target) or "", target, code, ranges)
         try:
-            if program is None:
-                raise ToolFailed(f"there is no {reader.disassembler} on the PATH")
-            for each, kind in reader.special_instructions(program, target, code, ranges) if ranges else ():
+            for each, kind in instructions if ranges else ():
                 counts[each][kind] += 1
         except ToolFailed as error:
-            self._note(reader.disassembler, error)
+            self._note(target, str(error))
             return None
         return [sum((counts[each] for each in kernel.ranges if each in counts), Counter()) for kernel in kernels]
 
-    def _note(self, tool: str, error: ToolFailed) -> None:
-        if all(note.subject != tool for note in self.notes):
-            reason = f"lost matrix, dot and FP8 instructions go unnoticed, as {error}."
-            self.notes.append(Note("caveat", tool, reason, f"Put a current {tool} on the PATH."))
+    def _note(self, target: TargetId, cause: str) -> None:
+        tool = reader_for(target).disassembler
+        reason = f"lost matrix, dot and FP8 instructions go unnoticed, as {cause}. So `close` proves nothing."
+        self.notes.setdefault(target.vendor, Note("caveat", tool, reason, f"Put a current {tool} on the PATH."))

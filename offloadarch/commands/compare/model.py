@@ -1,14 +1,15 @@
-"""What `compare` answers."""
+"""What `compare` compares, and what it answers."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from offloadarch.compilers.commands.gpu_sources import GpuSource
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note, texts
 
-Verdict = Literal["same", "close", "differs", "unsafe"]
+Likeness = Literal["same", "close", "differs", "unsafe"]
 # From the best to the worst.
-VERDICTS: tuple[Verdict, ...] = ("same", "close", "differs", "unsafe")
+VERDICTS: tuple[Likeness, ...] = ("same", "close", "differs", "unsafe")
 
 
 class Question(NamedTuple):
@@ -19,11 +20,30 @@ class Question(NamedTuple):
     replacements: tuple[TargetId, ...]
 
 
+class SourceForTarget(NamedTuple):
+    source: GpuSource
+    target: TargetId
+
+
+class SourcePair(NamedTuple):
+    """One source, to be compared for one pair."""
+
+    source: GpuSource
+    target: TargetId
+    instead: TargetId
+    # Whether, with this source's list, the target's GPUs may load the replacement.
+    is_relied_on: bool
+
+    @property
+    def builds(self) -> tuple[SourceForTarget, SourceForTarget]:
+        return SourceForTarget(self.source, self.target), SourceForTarget(self.source, self.instead)
+
+
 class KernelVerdict(NamedTuple):
     """The verdict on one kernel, or on a source that compiles for only one side of the pair."""
 
     name: str
-    verdict: Verdict
+    verdict: Likeness
     # The figures that differ, each with the target's first and the replacement's second.
     reason: str
     # The size of the kernel's code for the target.
@@ -41,21 +61,19 @@ class Pair(NamedTuple):
     bytes: int
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Likeness:
         return worst(kernel.verdict for kernel in self.kernels)
-
-    @property
-    def is_replaceable(self) -> bool:
-        """Whether there is evidence that the target can be left out. A pair with no kernel gives none."""
-        return bool(self.kernels) and self.verdict in ("same", "close")
 
 
 class Comparison(NamedTuple):
     """It is true unless a pair is unsafe."""
 
     pairs: tuple[Pair, ...]
+    # It relies only on what is proven.
     shortest: tuple[TargetId, ...]
     details: tuple[Note, ...]
+    # What the list would be if evidence were proof. It is empty if that makes no difference.
+    suggested: tuple[TargetId, ...]
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -65,5 +83,5 @@ class Comparison(NamedTuple):
         return all(pair.verdict != "unsafe" for pair in self.pairs)
 
 
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
+def worst(verdicts: Iterable[Likeness]) -> Likeness:
     return max(verdicts, key=VERDICTS.index, default="same")

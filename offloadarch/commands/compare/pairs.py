@@ -11,7 +11,7 @@ from offloadarch.core.target_id import TargetId, facts, members
 
 def is_machine_code(target: TargetId) -> bool:
     """Return False for PTX and SPIR-V, whose kernels exist only once a driver has compiled them."""
-    return not target.ptx and facts(target).kind != "spirv"
+    return not target.ptx and not facts(target).is_portable
 
 
 def can_replace(replacement: TargetId, target: TargetId) -> bool:

@@ -27,6 +27,9 @@ def lines(comparison: Comparison) -> Iterator[str]:
             for kernel in worst:
                 yield f"  {kernel.verdict}: {_shortened(kernel.name)}"
                 yield f"    {escaped(kernel.reason)}"
+    if comparison.suggested:
+        yield "The evidence suggests this list, but does not prove it:"
+        yield ";".join(map(str, comparison.suggested))
     yield "The shortest safe list:"
     yield ";".join(map(str, comparison.shortest))
 
@@ -36,7 +39,8 @@ def check(comparison: Comparison) -> None:
     unsafe = [f"{pair.instead} for {pair.target}" for pair in comparison.pairs if pair.verdict == "unsafe"]
     if unsafe:
         reason = f"it is unsafe to use {listed(unsafe)}."
-        raise AnswerIsNo(Note("not-covered", listed(unsafe), reason, "Mend the source, or build the list above."))
+        advice = "Mend the source, build the list above, or accept a kernel that is right under both with {}."
+        raise AnswerIsNo(Note("not-covered", listed(unsafe), reason, advice, "ignore"))
 
 
 def _headline(pair: Pair) -> str:

@@ -1,75 +1,64 @@
-"""Remembers the verdicts on a source for as long as its command, its compiler and its headers stay the same."""
+"""Remembers the verdicts on a source for as long as the compiler reads the same text, with the same command and tools.
 
-import contextlib
+The source is preprocessed on every run, as only that shows when a new header hides an old one.
+"""
+
 import hashlib
 import json
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 
-from offloadarch.commands.compare.model import KernelVerdict, Pair
-from offloadarch.core.target_id import TargetId
+from offloadarch.commands.compare import preprocessed
+from offloadarch.commands.compare.model import KernelVerdict, Pair, SourcePair
+from offloadarch.core.compiler import compilers
 from offloadarch.support import installation
-from offloadarch.support.errors import OffloadArchError
-from offloadarch.support.files import write_text
+from offloadarch.support.cache import CachedAnswer
 
-# The variables with which a compiler's wrapper or its search for headers can be steered.
-_VARIABLES = ("HIP", "ROCM_", "DEVICE_LIB_PATH", "CCC_OVERRIDE", "NVCC_", "CUDA_", "CPATH", "CPLUS_INCLUDE_PATH")
-
-
-class ResultCache:
-    """A file for each source and pair. A cache that can't be read or written only costs time."""
-
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._digests: dict[str, str | None] = {}
-        variables = sorted(pair for pair in os.environ.items() if pair[0].startswith(_VARIABLES))
-        self._setting = [installation.version(), variables]
-
-    def load(self, command: object, tools: object, target: TargetId, instead: TargetId) -> Pair | None:
-        """`command` and `tools` describe how the source is compiled and with what, in a form that JSON can hold."""
-        with contextlib.suppress(OSError, ValueError, TypeError), open(self._path(command, target, instead)) as file:
-            check, inputs, kernels, size = json.load(file)
-            if check == self._check(tools, inputs, kernels, size):
-                return Pair(target, instead, tuple(KernelVerdict(*kernel) for kernel in kernels), size)
-        return None
-
-    def save(self, command: object, tools: object, pair: Pair, inputs: Collection[str], started_ns: int) -> None:
-        """Save a result, unless an input can't be read here or has changed since the compiler was started."""
-        paths = sorted(inputs)
-        with contextlib.suppress(OSError, OffloadArchError):
-            check = self._check(tools, paths, pair.kernels, pair.bytes)
-            if paths and all(self._digest(path) and os.stat(path).st_ctime_ns < started_ns for path in paths):
-                entry = [check, paths, pair.kernels, pair.bytes]
-                write_text(self._path(command, pair.target, pair.instead), json.dumps(entry))
-
-    def forget_digests(self) -> None:
-        """Read the inputs anew from now on. Call this before compiling, as they may have been edited meanwhile."""
-        self._digests.clear()
-
-    def _path(self, command: object, target: TargetId, instead: TargetId) -> str:
-        return os.path.join(self._folder, _digest_of([command, str(target), str(instead)])[:32] + ".json")
-
-    def _check(self, tools: object, inputs: Sequence[str], kernels: object, size: int) -> str:
-        """Return a digest that changes with anything that the result depends on, and with damage to the result."""
-        return _digest_of([self._setting, tools, [self._digest(path) for path in inputs], kernels, size])
-
-    def _digest(self, path: str) -> str | None:
-        if path not in self._digests:
-            try:
-                with open(path, "rb") as file:
-                    self._digests[path] = hashlib.sha256(file.read()).hexdigest()
-            except OSError:
-                self._digests[path] = None
-        return self._digests[path]
+# The assembler would read further files, of which the preprocessed text shows nothing.
+_ASSEMBLER_INCLUDE = re.compile(rb'\.inc(?:bin|lude)\s*\\"')
 
 
-def inputs_in_rule(rule: str, folder: str) -> set[str]:
-    """Return the files that a compiler's Makefile rule depends on, which may be relative to the folder it ran in."""
-    prerequisites = re.split(r":\s", rule.replace("\\\n", " "), maxsplit=1)[-1]
-    words = re.findall(r"(?:\\[ #]|\S)+", prerequisites)
-    return {os.path.join(folder, re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")) for word in words}
+class TextRead:
+    """What the compiler reads for one source and one target."""
+
+    def __init__(self, text: bytes, command: Sequence[str], folder: str) -> None:
+        self.digest = hashlib.sha256(text).hexdigest()
+        self.is_complete = not _ASSEMBLER_INCLUDE.search(text)
+        # A command may name a file of options, a precompiled header, a profile or a plug-in.
+        named = (os.path.join(folder, part) for word in command for part in re.split("[=@,]", word))
+        self.files = [*preprocessed.files_read(text, folder), *filter(os.path.isfile, named)]
 
 
-def _digest_of(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+class CachedPair:
+    """Make it before compiling. `tools` is what `describe_tools` returns, or None if they may change unseen."""
+
+    def __init__(self, folder: str, pair: SourcePair, texts: Sequence[TextRead | None], tools: object) -> None:
+        self._pair = pair
+        complete = [text for text in texts if text and text.is_complete]
+        self._files = [file for text in complete for file in text.files]
+        place = os.path.join(folder, "compare") if tools and len(complete) == len(texts) else None
+        self._answer = CachedAnswer(place, pair, [tools, [text.digest for text in complete]])
+
+    def load(self) -> Pair | None:
+        saved = self._answer.load()
+        if saved is None:
+            return None
+        kernels, size = json.loads(saved)
+        return Pair(self._pair.target, self._pair.instead, tuple(KernelVerdict(*kernel) for kernel in kernels), size)
+
+    def save(self, result: Pair) -> None:
+        self._answer.save(json.dumps([result.kernels, result.bytes]), self._files)
+
+
+def describe_tools(name: str, paths: Iterable[str]) -> object:
+    """Return a value that changes with these programs, the files in these folders, and the compilers' variables."""
+    starts = tuple(start for compiler in compilers().values() for start in compiler.variables)
+    variables = sorted(pair for pair in os.environ.items() if pair[0].startswith(starts))
+    files = {each for path in paths for each in _files_at(path) if os.path.exists(each)}
+    stamps = [(file, os.stat(file).st_size, os.stat(file).st_ctime_ns) for file in sorted(files)]
+    return [installation.version(), name, variables, hashlib.sha256(ascii(stamps).encode()).hexdigest()]
+
+
+def _files_at(path: str) -> list[str]:
+    return [os.path.join(path, name) for name in os.listdir(path)] if os.path.isdir(path) else [path]

@@ -1,4 +1,4 @@
-"""Finds the shortest list that serves the same GPUs, and relies only on pairs that are `same` or `close`."""
+"""Finds the shortest list that serves the same GPUs, and relies only on pairs that are good enough."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
@@ -11,33 +11,36 @@ from offloadarch.selection.folding import shadows
 
 # Compares a further pair.
 Ask = Callable[[Question], Sequence[Pair]]
+# Says whether a pair's target can be left out.
+CanGo = Callable[[Pair], bool]
 
 
 def shortest_list(
-    listed: Collection[TargetId], pairs: Sequence[Pair], ask: Ask, unbuildable: Collection[TargetId] = ()
+    listed: Collection[TargetId], pairs: Sequence[Pair], can_go: CanGo, ask: Ask, unbuildable: Collection[TargetId] = ()
 ) -> list[TargetId]:
     """`unbuildable` are the targets that the project's compiler does not know."""
-    targets = _without_spare_cubins(set(listed), [pair for pair in pairs if not pair.instead.is_generic], ask)
+    of_processors = [pair for pair in pairs if not pair.instead.is_generic]
+    targets = _without_spare_processors(set(listed), of_processors, can_go, ask)
     for generic in sorted({pair.instead for pair in pairs if pair.instead.is_generic}):
         own_pairs = [pair for pair in pairs if pair.instead == generic]
-        targets = _with_generic_settled(targets, generic, own_pairs, unbuildable)
+        targets = _with_generic_settled(targets, generic, own_pairs, can_go, unbuildable)
     return sorted(targets)
 
 
-def _without_spare_cubins(targets: set[TargetId], pairs: Sequence[Pair], ask: Ask) -> set[TargetId]:
-    """Leave out each cubin that an older one replaces.
+def _without_spare_processors(targets: set[TargetId], pairs: Sequence[Pair], can_go: CanGo, ask: Ask) -> set[TargetId]:
+    """Leave out each processor whose code an older one's replaces.
 
     `close` does not carry over: if sm_86 is gone, sm_89 may only go after it has been compared with sm_80 itself.
     """
     kept = set(targets)
     for target in _replacements_first({pair.target for pair in pairs}):
         evidence = [pair for pair in pairs if pair.target == target]
-        if not all(pair.is_replaceable and can_replace(pair.instead, target) for pair in evidence):
+        if not all(can_go(pair) and can_replace(pair.instead, target) for pair in evidence):
             continue
         if any(pair.instead not in kept for pair in evidence):
             questions = [question for question in questions_among(kept) if question.target == target]
             evidence = [pair for question in questions for pair in ask(question)]
-        if evidence and all(pair.is_replaceable for pair in evidence):
+        if evidence and all(can_go(pair) for pair in evidence):
             kept.discard(target)
     return kept
 
@@ -47,13 +50,13 @@ def _replacements_first(targets: Collection[TargetId]) -> list[TargetId]:
 
 
 def _with_generic_settled(
-    targets: set[TargetId], generic: TargetId, pairs: Sequence[Pair], unbuildable: Collection[TargetId]
+    targets: set[TargetId], generic: TargetId, pairs: Sequence[Pair], can_go: CanGo, unbuildable: Collection[TargetId]
 ) -> set[TargetId]:
     """Return the list with the generic in place of its members, or with the members in place of the generic."""
-    spare = {pair.target for pair in pairs if pair.is_replaceable and _always_loads(generic, pair.target)}
-    needed = {pair.target for pair in pairs if not pair.is_replaceable}
+    spare = {pair.target for pair in pairs if can_go(pair) and _always_loads(generic, pair.target)}
+    needed = {pair.target for pair in pairs if not can_go(pair)}
     needed |= {target for target in targets if can_replace(generic, target)} - spare
-    # Beside the generic, such a member's own code would be passed over by some release of HIP.
+    # Beside the generic, such a member's own code would be passed over by some release of the runtime.
     if any(shadows(generic, member) for member in needed):
         if generic not in targets:
             return targets
@@ -65,7 +68,7 @@ def _with_generic_settled(
 
 
 def _always_loads(generic: TargetId, member: TargetId) -> bool:
-    """Return False where current releases of HIP no longer load the generic on this member."""
+    """Return False where current releases of the runtime no longer load the generic on this member."""
     return not loading.outcome([Entry(generic)], member).gap
 
 

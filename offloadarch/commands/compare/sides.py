@@ -15,10 +15,10 @@ from offloadarch.formats.io.limits import Unreadable
 from offloadarch.support.errors import failure
 
 # A kernel's name, and how many kernels of that name came before it. Separate sources may each have their own.
-Key = tuple[str, int]
+KernelKey = tuple[str, int]
 
 
-class Code(NamedTuple):
+class StoredImage(NamedTuple):
     """One image. It is read again when it is needed, since a whole library's code would not fit in memory."""
 
     place: str
@@ -28,12 +28,12 @@ class Code(NamedTuple):
 class Side:
     """One target's kernels, from one image or from several."""
 
-    def __init__(self, target: TargetId, images: Iterable[Code]) -> None:
+    def __init__(self, target: TargetId, images: Iterable[StoredImage]) -> None:
         self.target = target
-        self.kernels: dict[Key, Kernel] = {}
+        self.kernels: dict[KernelKey, Kernel] = {}
         # For each kernel: its records, with the image of each. Only what is outside kernels has more than one.
-        self._parts: dict[Key, list[tuple[Code, Kernel]]] = defaultdict(list)
-        self._counts: dict[Key, Counter[str]] = {}
+        self._parts: dict[KernelKey, list[tuple[StoredImage, Kernel]]] = defaultdict(list)
+        self._counts: dict[KernelKey, Counter[str]] = {}
         seen: Counter[str] = Counter()
         for image in images:
             *kernels, outside = self._read(image)
@@ -44,21 +44,25 @@ class Side:
         for key, parts in self._parts.items():
             self.kernels[key] = parts[0][1] if len(parts) == 1 else _joined([kernel for _, kernel in parts])
 
-    def _read(self, image: Code) -> list[Kernel]:
+    def _read(self, image: StoredImage) -> list[Kernel]:
         try:
             return reader_for(self.target).read(image.read())
         except Unreadable as error:
             reason = f"can't read the kernels for {self.target} in {image.place}: {error}."
             raise failure("bad-file", image.place, reason) from None
 
-    def instruction_counts(self, keys: Collection[Key], counter: InstructionCounter) -> dict[Key, Counter[str]]:
+    def instruction_counts(
+        self, keys: Collection[KernelKey], counter: InstructionCounter
+    ) -> dict[KernelKey, Counter[str]]:
         """Return the counts of these kernels, or of none if they can't be had."""
-        wanted: dict[Code, list[tuple[Key, Kernel]]] = defaultdict(list)
+        if not keys or not counter.program(self.target):
+            return {}
+        wanted: dict[StoredImage, list[tuple[KernelKey, Kernel]]] = defaultdict(list)
         for key in keys:
             if key not in self._counts:
                 for image, kernel in self._parts[key]:
                     wanted[image].append((key, kernel))
-        new: dict[Key, Counter[str]] = defaultdict(Counter)
+        new: dict[KernelKey, Counter[str]] = defaultdict(Counter)
         for image, entries in wanted.items():
             counts = counter.count(self.target, image.read(), [kernel for _, kernel in entries])
             if counts is None:
@@ -74,13 +78,23 @@ def _joined(parts: Sequence[Kernel]) -> Kernel:
     return Kernel(OUTSIDE_KERNELS, digest, sum(part.size for part in parts))
 
 
-def undecided(own: Side, replacement: Side) -> list[Key]:
+def changed(own: Side, replacement: Side) -> set[str]:
+    """Return the names of the kernels whose machine code differs, or that only one side has."""
+    before, after = ({(key, kernel.digest) for key, kernel in side.kernels.items()} for side in (own, replacement))
+    return {name for (name, _), _ in before ^ after}
+
+
+def undecided(own: Side, replacement: Side) -> list[KernelKey]:
     """Return the kernels whose verdict depends on more than their records."""
     return [key for key, kernel in own.kernels.items() if verdicts.needs_evidence(kernel, replacement.kernels.get(key))]
 
 
 def compare_sides(
-    own: Side, replacement: Side, counter: InstructionCounter, told_apart: Collection[str] = ()
+    own: Side,
+    replacement: Side,
+    counter: InstructionCounter,
+    told_apart: Collection[str] = (),
+    is_relied_on: bool = False,
 ) -> list[KernelVerdict]:
     """Return a verdict for each kernel. `told_apart` names those whose source differs between the two targets."""
     before = own.instruction_counts(undecided(own, replacement), counter)
@@ -91,7 +105,7 @@ def compare_sides(
     for key in own.kernels | replacement.kernels:
         name = key[0]
         instructions = {kind: (before[key][kind], after[key][kind]) for kind in before[key]} if key in after else {}
-        evidence = Evidence(limits, instructions, name in told_apart)
+        evidence = Evidence(limits, instructions, name in told_apart, is_relied_on)
         verdict = verdicts.judge(name, own.kernels.get(key), replacement.kernels.get(key), evidence)
         # What is outside kernels is listed only where it has something to say.
         if name != OUTSIDE_KERNELS or (verdict.verdict != "same" and key in replacement.kernels):

@@ -13,7 +13,8 @@ def run(request: CompareRequest) -> None:
     comparison = compare(request, partial(output.with_progress, label="comparing"))
     output.notes(comparison.details)
     if request.format == "json":
-        output.document(comparison.details, shortest=comparison.shortest, pairs=list(map(_fields, comparison.pairs)))
+        pairs = list(map(_fields, comparison.pairs))
+        output.document(comparison.details, shortest=comparison.shortest, suggested=comparison.suggested, pairs=pairs)
     else:
         output.lines(report.lines(comparison))
     report.check(comparison)

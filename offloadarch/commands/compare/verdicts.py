@@ -19,13 +19,15 @@ class Evidence(NamedTuple):
     # For each kind of instruction, such as "matrix": how many the target has, and how many the replacement.
     instructions: Mapping[str, tuple[int, int]] = {}
     source_tells_apart: bool = False
+    # Whether the build's list gives the replacement's code to the target's GPUs.
+    is_relied_on: bool = False
 
 
 def needs_evidence(own: Kernel | None, replacement: Kernel | None) -> bool:
     """Return whether the records alone leave it open if the verdict is `close` or `differs`."""
     if own is None or replacement is None:
         return False
-    return own.launch == replacement.launch and own.digest != replacement.digest
+    return _launches_alike(own, replacement) and own.digest != replacement.digest
 
 
 def judge(name: str, own: Kernel | None, replacement: Kernel | None, evidence: Evidence) -> KernelVerdict:
@@ -34,14 +36,23 @@ def judge(name: str, own: Kernel | None, replacement: Kernel | None, evidence: E
         return KernelVerdict(name, "differs", "only the replacement has it", 0)
     if replacement is None:
         return KernelVerdict(name, "unsafe", "the replacement lacks it", own.size)
-    if own.launch != replacement.launch:
+    if not _launches_alike(own, replacement):
         return KernelVerdict(name, "unsafe", "; ".join(_launch_changes(own.launch, replacement.launch)), own.size)
     if own.digest == replacement.digest:
         return KernelVerdict(name, "same", "", own.size)
-    losses = list(_losses(own, replacement, evidence))
+    losses = [*_launch_changes(own.launch, replacement.launch), *_losses(own, replacement, evidence)]
+    if evidence.source_tells_apart and evidence.is_relied_on:
+        return KernelVerdict(name, "unsafe", "; ".join(losses) + ", and the list relies on this pair", own.size)
     if losses:
         return KernelVerdict(name, "differs", "; ".join(losses), own.size)
     return KernelVerdict(name, "close", _change("bytes of code", own.size, replacement.size), own.size)
+
+
+def _launches_alike(own: Kernel, replacement: Kernel) -> bool:
+    """Return whether host code that launches one build of a kernel rightly does so for the other too."""
+    if own.host_asks_the_code and replacement.host_asks_the_code:
+        return own.launch.arguments == replacement.launch.arguments
+    return own.launch == replacement.launch
 
 
 def _launch_changes(own: Launch, replacement: Launch) -> Iterator[str]:

@@ -10,6 +10,13 @@ from offloadarch.core.target_id import TargetId
 # The options that choose targets or outputs, with and without a value.
 _REPLACED_OPTIONS = (*spelling.TARGET_OPTIONS, "-o", "--output-file", "-MF", "-MT", "-odir", "--keep-dir", "-Werror")
 _REPLACED_FLAGS = re.compile(r"-c|--compile|-M(M?D|P)|--?keep|--?save-temps|-dlto|-dc|--device-c|-ptx|-fatbin")
+# CUB and Thrust put the command's targets into their kernels' names, which must be the same for each target.
+_PLAIN_NAMES = [
+    "-DCUB_DISABLE_NAMESPACE_MAGIC",
+    "-DCUB_IGNORE_NAMESPACE_MAGIC_ERROR",
+    "-DTHRUST_DISABLE_ABI_NAMESPACE",
+    "-DTHRUST_IGNORE_ABI_NAMESPACE_ERROR",
+]
 
 
 class NvccSource(GpuSource):
@@ -44,4 +51,4 @@ class NvccSource(GpuSource):
                 command.append(word)
         if any(word in ("-dc", "--device-c") for word in self.compilation.arguments):
             command.append("-rdc=true")  # other sources may call this one's device functions, which must be kept
-        return command + spelling.flags([target])
+        return command + _PLAIN_NAMES + spelling.flags([target])

@@ -44,7 +44,7 @@ class CodeRange(NamedTuple):
 
 class Kernel(NamedTuple):
     name: str
-    # Equal digests mean equal instructions and an equal descriptor.
+    # Equal digests mean that the instructions, the descriptor and all that the kernel reads and calls are equal.
     digest: bytes
     # Of the instructions, in bytes.
     size: int
@@ -55,6 +55,8 @@ class Kernel(NamedTuple):
     # The memory that each thread needs for spills and local arrays.
     stack_bytes: int = 0
     ranges: tuple[CodeRange, ...] = ()
+    # Its host code asks which target the loaded code was built for, and launches it to suit.
+    host_asks_the_code: bool = False
 
 
 class KernelReader(Protocol):
@@ -64,6 +66,8 @@ class KernelReader(Protocol):
     disassembler: str
     # The macros through which device code can read its processor's name.
     name_macros: tuple[str, ...]
+    # The symbols through which it can learn its target, whose values are filled in after the source is compiled.
+    target_symbols: tuple[str, ...]
 
     def names(self, code: Region) -> set[str]:
         """Return the symbols of the kernels. A build calls this, so it needs only the standard library."""

@@ -8,6 +8,7 @@ import pytest
 
 import offloadarch
 from helpers import BARE, PRELUDE, cli, compile_hip, cuobjdump, run, script, system_file, tool, write
+from offloadarch.core import plugins
 from offloadarch.core.catalog import occupancy
 
 KERNELS = """
@@ -49,11 +50,28 @@ __global__ void dot(int *p) {
 }
 void launch() { hidden<<<1, 1>>>(0); }
 """
+HEAD = PRELUDE + KERNELS.partition("KERNEL blind")[0]
+OUTSIDE = {
+    "callee": "__attribute__((device, noinline)) int f(int x) { return x + SCALE; } KERNEL k(int *p) { *p = f(*p); }",
+    "constant": "__attribute__((constant)) int scale = SCALE; KERNEL k(int *p) { *p = scale; }",
+    "table": "KERNEL k(int *p) { static const int table[] = {9, 1, SCALE, 4, 8, 2, 6, 5, 0}; *p = table[*p]; }",
+}
+# A kernel's body for gfx1200 and gfx1201, and for any other target.
+TOLD_APART = {"empty": ("*p += 1;", ""), "constant": ("*p *= 32;", "*p *= 64;")}
+TUNED = "#ifdef __gfx1201__\n#define STEP 1\n#else\n#define STEP 2\n#endif"
 BLIND = PRELUDE + "__attribute__((global)) void blind(int *p) { *p += 1; }\n"
 
 
 def verdicts(pair):
     return {kernel.name.partition("(")[0] or "hidden": kernel.verdict for kernel in pair.kernels}
+
+
+def listed(targets):
+    return " ".join(map(str, targets))
+
+
+def guarded(bodies):
+    return HEAD + "KERNEL k(int *p) {\n#if __gfx1200__ || __gfx1201__\n" + "\n#else\n".join(bodies) + "\n#endif\n}"
 
 
 def build_folder(folder, files, flags="--offload-arch=gfx12-generic", compiler=None):
@@ -97,7 +115,8 @@ def test_the_text_and_the_json(fat):
     ]
     done = cli("compare", fat, "--ignore", "ns::tuned", "--ignore", "dot*", "--format", "json")
     document = json.loads(done.stdout)
-    assert (document["schema"], document["shortest"]) == (1, ["gfx12-generic"])
+    assert (document["shortest"], document["suggested"]) == (["gfx1200", "gfx1201"], ["gfx12-generic"])
+    assert document["schema"] == 1
     assert {"target": "gfx1201", "instead": "gfx12-generic", "verdict": "close"}.items() <= document["pairs"][1].items()
     assert list(document["pairs"][1]["kernels"][0]) == ["name", "verdict", "reason", "bytes"]
     assert "evidence and not proof" in done.stderr
@@ -117,12 +136,124 @@ def test_without_a_disassembler_it_says_what_goes_unnoticed(fat):
     assert "go unnoticed, as there is no llvm-objdump" in done.stderr and "2 close" in done.stdout
 
 
-def test_a_function_outside_the_kernels_counts(work):
-    text = PRELUDE + KERNELS.partition("KERNEL blind")[0]
-    text += "__attribute__((device, noinline)) int f(int x) { return x + SCALE; } KERNEL k(int *p) { *p = f(*p); }"
+@pytest.mark.parametrize("used", OUTSIDE.values(), ids=OUTSIDE)
+def test_same_covers_what_a_kernel_reads_and_calls(work, used):
+    text = HEAD + used + "KERNEL blind(int *p) { *p += 1; }"
     compile_hip(work / "f.o", "-O2", "--offload-arch=gfx1201,gfx12-generic", text=text)
-    assert offloadarch.compare(work / "f.o").pairs[0].verdict == "close"
-    assert offloadarch.compare(build_dir=build_folder(work, {"f.hip": text})).pairs[1].verdict == "differs"
+    found = verdicts(offloadarch.compare(work / "f.o").pairs[0])
+    assert (found["k"], found["blind"]) == ("close", "same")
+
+    build = build_folder(work, {"f.hip": text})
+    assert verdicts(offloadarch.compare(build_dir=build).pairs[1])["k"] == "unsafe"
+    assert offloadarch.compare(build_dir=build, ignore="k")
+
+
+def test_same_covers_what_nvidias_kernels_read(work):
+    text = """
+#if __CUDA_ARCH__ >= 860
+__constant__ int scale = 3;
+#else
+__constant__ int scale = 77;
+#endif
+__global__ void k(int *p) { *p = scale; }
+"""
+    for name, source in {"differing": text, "alike": text.replace("77", "3")}.items():
+        write(work, {f"{name}.cu": source})
+        targets = [f"-gencode=arch=compute_{number},code=sm_{number}" for number in (80, 86)]
+        run(tool("nvcc"), *targets, "-fatbin", f"{name}.cu", cwd=work)
+    assert verdicts(offloadarch.compare(work / "alike.fatbin").pairs[0]) == {"k": "same"}
+    assert verdicts(offloadarch.compare(work / "differing.fatbin").pairs[0])["k"] == "close"
+
+
+@pytest.mark.parametrize("body", TOLD_APART.values(), ids=TOLD_APART)
+def test_evidence_from_a_built_file_only_suggests_a_list(work, body):
+    compile_hip(work / "a.o", "-O2", "--offload-arch=gfx1200,gfx1201,gfx12-generic", text=guarded(body))
+    assert cli("compare", work / "a.o").stdout.splitlines()[-4:] == [
+        "The evidence suggests this list, but does not prove it:",
+        "gfx12-generic",
+        "The shortest safe list:",
+        "gfx1200;gfx1201",
+    ]
+
+
+def test_a_built_file_proves_a_list_if_its_code_is_the_same(work):
+    compile_hip(work / "a.o", "-O2", "--offload-arch=gfx1200,gfx1201,gfx12-generic", text=BLIND)
+    done = cli("compare", work / "a.o", env={"PATH": "/none"})
+    assert done.stdout.splitlines()[2:] == ["The shortest safe list:", "gfx12-generic"] and not done.stderr
+
+
+@pytest.mark.parametrize("body", TOLD_APART.values(), ids=TOLD_APART)
+def test_a_list_may_not_rely_on_a_pair_that_the_source_tells_apart(work, body):
+    build = build_folder(work, {"a.hip": guarded(body)})
+    done = cli("compare", "-p", build, status=1)
+    assert "the list relies on this pair" in done.stdout and done.stdout.endswith("safe list:\ngfx1200;gfx1201\n")
+    assert "--ignore" in done.stderr
+    assert listed(offloadarch.compare(build_dir=build, ignore="k").shortest) == "gfx12-generic"
+
+    unfolded = offloadarch.compare(build_dir=build, targets="gfx1200;gfx1201")
+    assert unfolded and [pair.verdict for pair in unfolded.pairs] == ["differs", "differs"]
+
+
+def test_a_source_relies_on_its_generic_whatever_the_other_sources_are_built_for(work):
+    files = {"a.hip": guarded(TOLD_APART["constant"]), "b.hip": BLIND}
+    database = build_folder(work, files, "FLAG") / "compile_commands.json"
+    generic, members = "--offload-arch=gfx12-generic", "--offload-arch=gfx1200,gfx1201"
+    text = database.read_text()
+    database.write_text(text.replace("FLAG", generic, 1).replace("FLAG", members))
+    assert not offloadarch.compare(build_dir=database.parent)
+    database.write_text(text.replace("FLAG", members, 1).replace("FLAG", generic))
+    assert offloadarch.compare(build_dir=database.parent)
+
+
+def test_a_source_may_tell_targets_apart_through_the_device_library(work):
+    text = HEAD + 'extern "C" __attribute__((constant)) const int __oclc_ISA_version;'
+    text += "KERNEL k(int *p) { *p = __oclc_ISA_version; }"
+    enter = system_file("/opt/offloadarch-ci/rocm/clang++")
+    assert not offloadarch.compare(build_dir=build_folder(work, {"a.hip": text}, compiler=[enter, "-nogpuinc"]))
+
+
+@pytest.mark.parametrize("objdump", ["", "exit 1"], ids=["missing", "failing"])
+def test_without_a_disassembler_close_is_no_proof(work, objdump):
+    text = HEAD + "KERNEL k(float *p, int n) { for (int i = 0; i < n; ++i) p[i] = p[i] * p[n] + n; }"
+    build = build_folder(work, {"a.hip": text}, "--offload-arch=gfx1150,gfx1151")
+    proven = offloadarch.compare(build_dir=build)
+    assert {pair.verdict for pair in proven.pairs} == {"close"} and listed(proven.shortest) == "gfx11-generic"
+    if objdump:
+        script(work / "bin/llvm-objdump", objdump)
+    for _ in ("compiled", "again"):
+        done = cli("compare", "-p", build, env={"PATH": work / "bin"})
+        assert done.stdout.endswith("prove it:\ngfx11-generic\nThe shortest safe list:\ngfx1150;gfx1151\n")
+        assert "go unnoticed" in done.stderr
+
+
+def test_a_list_is_not_proven_for_sources_that_are_not_compared(work):
+    flags = "-fopenmp --offload-arch=gfx1200,gfx1201"
+    database = build_folder(work, {"a.hip": BLIND, "b.cpp": ""}, flags) / "compile_commands.json"
+    database.write_text(database.read_text().replace('"-fopenmp", ', "", 1))
+    result = offloadarch.compare(build_dir=database.parent)
+    assert (listed(result.shortest), listed(result.suggested)) == ("gfx1200 gfx1201", "gfx12-generic")
+
+
+def test_a_vendor_with_no_reader_of_kernels_is_refused(fat, monkeypatch):
+    part = plugins.vendor_part
+    monkeypatch.setattr(plugins, "vendor_part", lambda vendor, name: None if name == "kernels" else part(vendor, name))
+    with pytest.raises(offloadarch.OffloadArchError, match="no reader for its vendor's kernels") as caught:
+        offloadarch.compare(fat)
+    assert caught.value.exit_code == 2
+
+
+@pytest.mark.slow
+def test_cub_launches_its_kernels_as_the_loaded_code_needs(work):
+    text = """#include <cub/device/device_scan.cuh>
+void sums(size_t &bytes, int *in, int *out) { cub::DeviceScan::InclusiveSum(nullptr, bytes, in, out, 1000); }"""
+    flags = "-gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_86,code=sm_86"
+    build = build_folder(work, {"k.cu": text + CUDA}, flags, [tool("nvcc")])
+    run("nvcc", *flags.split(), "-fatbin", "k.cu", cwd=work)
+    for result in (offloadarch.compare(work / "k.fatbin"), offloadarch.compare(build_dir=build)):
+        kernels = result.pairs[0].kernels
+        assert [kernel.name for kernel in kernels if kernel.verdict == "unsafe"] == ["tiled(int*)"]
+        (scan,) = (kernel for kernel in kernels if "DeviceScanKernel" in kernel.name)
+        assert scan.verdict == "differs" and scan.reason.startswith("block size limit")
 
 
 def test_bad_files_are_never_the_same(fat, work):
@@ -159,7 +290,7 @@ def test_nvidias_code_as_a_file_and_as_a_source(work, monkeypatch):
 
 
 def test_a_build_folder_shows_what_the_source_tells_apart_and_is_left_alone(work):
-    build = build_folder(work, {"a.hip": PRELUDE + KERNELS})
+    build = build_folder(work, {"a.hip": PRELUDE + KERNELS}, "--offload-arch=gfx1200,gfx1201")
     result = offloadarch.compare(build_dir=build)
     expected = {"blind": "same", "scaled": "differs", "dot": "differs", "void ns::tuned<int>": "unsafe"}
     assert verdicts(result.pairs[1]) == expected
@@ -175,15 +306,34 @@ def test_code_that_ignores_the_chip_is_folded(work, flags):
     assert list(map(str, result.shortest)) == ["gfx90a", "gfx11-generic"]
 
 
-def test_the_cache_lasts_until_a_header_changes(work):
-    compiler = script(work / "clang++", f'echo >> "$0.log"; exec {tool("clang++-22")} "$@"')
-    files = {"a.hip": '#include "my tuning.h"\n' + BLIND.replace("+= 1", "+= STEP"), "my tuning.h": "#define STEP 1"}
-    build = build_folder(work, files, "--offload-arch=gfx1201", [compiler, *BARE])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"old/my tuning.h": TUNED},
+        {"new/my tuning.h": TUNED},
+        {"optional.h": "#undef STEP\n" + TUNED},
+        {"options": "-DTUNED_BY_OPTION"},
+    ],
+    ids=["edited", "hidden", "appeared", "option"],
+)
+def test_the_cache_lasts_until_the_compiler_would_read_something_else(work, edit):
+    compiler = script(work / "bin/clang++", f'echo "$@" >> "{work}/log"; exec {tool("clang++-22")} "$@"')
+    text = f"""#include "my tuning.h"
+#if __has_include("optional.h")
+#include "optional.h"
+#elif defined TUNED_BY_OPTION
+#undef STEP
+{TUNED}
+#endif
+"""
+    files = {"a.hip": text + BLIND.replace("+= 1", "+= STEP"), "old/my tuning.h": "#define STEP 1"}
+    build = build_folder(work, files, "--offload-arch=gfx1201 -I../new -I../old @../options", [compiler, *BARE])
+    write(work, {"options": ""})
     first = offloadarch.compare(build_dir=build)
-    (work / "clang++.log").unlink()
+    (work / "log").unlink()
     assert offloadarch.compare(build_dir=build) == first and first.pairs[0].verdict == "same"
-    assert len((work / "clang++.log").read_text() if (work / "clang++.log").exists() else "") == 0
-    write(work, {"my tuning.h": "#ifdef __gfx1201__\n#define STEP 1\n#else\n#define STEP 2\n#endif"})
+    assert all(" -E " in line for line in (work / "log").read_text().splitlines() if "a.hip" in line)
+    write(work, edit)
     assert offloadarch.compare(build_dir=build).pairs[0].verdict == "differs"
 
 

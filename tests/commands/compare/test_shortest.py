@@ -22,6 +22,10 @@ def shown(questions):
     return [f"{target}>{','.join(map(str, replacements))}" for target, replacements in questions]
 
 
+def can_go(pair):
+    return pair.verdict in ("same", "close")
+
+
 def pair(words):
     target, instead, verdict = words.split()
     return Pair(TargetId.parse(target), TargetId.parse(instead), (KernelVerdict("k", verdict, "", 1),), 1)
@@ -94,7 +98,9 @@ def test_what_is_compiled_besides_the_list(listed, added):
     ],
 )
 def test_shortest(listed, verdicts, shortest):
-    found = shortest_list(targets(listed), list(map(pair, verdicts)), lambda question: pytest.fail(str(question)))
+    found = shortest_list(
+        targets(listed), list(map(pair, verdicts)), can_go, lambda question: pytest.fail(str(question))
+    )
     assert set(found) == targets(shortest)
 
 
@@ -106,15 +112,14 @@ def test_close_does_not_carry_over(verdict, shortest):
         asked.append(question)
         return [pair(f"sm_89 sm_80 {verdict}")]
 
-    found = shortest_list(targets("sm_80 sm_86 sm_89"), [pair("sm_89 sm_86 close"), pair("sm_86 sm_80 close")], ask)
+    found = shortest_list(
+        targets("sm_80 sm_86 sm_89"), [pair("sm_89 sm_86 close"), pair("sm_86 sm_80 close")], can_go, ask
+    )
     assert (text(found), shown(asked)) == (shortest, ["sm_89>sm_80"])
 
 
 def test_a_member_that_the_compiler_lacks_does_not_take_the_generics_place():
-    found = shortest_list(targets("gfx12-generic"), [pair("gfx1200 gfx12-generic unsafe")], list, targets("gfx1201"))
+    found = shortest_list(
+        targets("gfx12-generic"), [pair("gfx1200 gfx12-generic unsafe")], can_go, list, targets("gfx1201")
+    )
     assert text(found) == "gfx1200"
-
-
-def test_a_pair_with_no_kernel_proves_nothing():
-    found = shortest_list(targets("sm_80 sm_86"), [pair("sm_86 sm_80 same")._replace(kernels=())], list)
-    assert text(found) == "sm_80 sm_86"

@@ -65,6 +65,26 @@ def test_verdict(replacement, evidence, verdict, reason):
     assert needs_evidence(OWN, replacement) == is_open
 
 
+def test_a_list_may_rely_only_on_what_the_source_does_not_tell_apart():
+    relied_on = Evidence(is_relied_on=True)
+    assert judge("k", OWN, other(), relied_on).verdict == "close"
+    assert judge("k", OWN, other(size=4000), relied_on).verdict == "differs"
+    assert judge("k", OWN, OWN, relied_on._replace(source_tells_apart=True)).verdict == "same"
+    assert judge("k", OWN, other(), relied_on._replace(source_tells_apart=True))[1:3] == (
+        "unsafe",
+        "the source tells the two targets apart, and the list relies on this pair",
+    )
+
+
+def test_host_code_that_asks_the_loaded_code_needs_only_the_same_arguments():
+    own = OWN._replace(host_asks_the_code=True)
+    retuned = other(launch=LAUNCH._replace(block_limit=128), host_asks_the_code=True)
+    assert judge("k", own, retuned, RDNA2)[1:3] == ("differs", "block size limit 256 -> 128")
+    assert judge("k", OWN, retuned, RDNA2).verdict == "unsafe"
+    assert judge("k", own, retuned._replace(host_asks_the_code=False), RDNA2).verdict == "unsafe"
+    assert judge("k", own, retuned._replace(launch=LAUNCH._replace(arguments=())), RDNA2).verdict == "unsafe"
+
+
 def test_a_kernel_that_only_the_replacement_has():
     assert judge("k", None, OWN, RDNA2) == ("k", "differs", "only the replacement has it", 0)
     assert not needs_evidence(None, OWN)

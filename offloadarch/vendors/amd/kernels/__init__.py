@@ -17,6 +17,7 @@ _MNEMONICS = {"matrix": r"^v_(s?mfma|s?wmma)", "dot": r"^v_(dual_)?dot", "FP8": 
 class AmdKernels:
     disassembler = "llvm-objdump"
     name_macros: tuple[str, ...] = ("__amdgcn_processor__", "__amdgcn_target_id__")
+    target_symbols: tuple[str, ...] = ("__oclc_ISA_version",)
 
     def names(self, code: Region) -> set[str]:
         return code_object.kernel_names(code)

@@ -3,6 +3,7 @@
 Each kernel has an entry in a MessagePack note, a descriptor under the symbol NAME.kd, and code under the symbol NAME.
 """
 
+import re
 import struct
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -23,6 +24,8 @@ _DESCRIPTOR_BYTES = 64
 _ENTRY_OFFSET = slice(16, 24)
 # What the compiler and the linker put between functions: s_nop, s_code_end and zeros.
 _PADDING_WORDS = {b"\x00\x00\x80\xbf", b"\x00\x00\x9f\xbf", bytes(4)}
+# s_getpc_b64, in the encodings of gfx9, gfx10 and later ones. Code finds all else in its file by adding to that.
+_GET_PC = re.compile(rb"\x00[\x1c\x1f\x47][\x80-\xff]\xbe")
 # clang names this variable after the compiler's command line.
 _UNIT_ID_PREFIX = "__hip_cuid_"
 
@@ -45,7 +48,7 @@ def read(data: bytes) -> list[Kernel]:
     except (ValueError, TypeError, KeyError, AttributeError, struct.error, msgpack.UnpackException):
         raise Unreadable("it is corrupt: its kernels' metadata can't be decoded") from None
     code_object.check_none_is_left(found)
-    return [*found, code_object.outside_kernels()]
+    return code_object.with_outside(found)
 
 
 class _CodeObject:
@@ -65,6 +68,8 @@ class _CodeObject:
             labels.sort()
         # For each section: the ranges of addresses that belong to the kernels read so far.
         self._taken: dict[int, list[range]] = defaultdict(list)
+        # The address of each kernel that may read or call something outside it.
+        self._reaching_out: dict[str, int] = {}
         entries = (self._by_name.get(name.removesuffix(".kd")) for name in self._by_name if name.endswith(".kd"))
         self._entry_points = sorted((symbol.section, symbol.value) for symbol in entries if symbol)
 
@@ -93,6 +98,8 @@ class _CodeObject:
         addresses = self._extent(start)
         code = self._take(start.section, addresses)
         kernels.check_instructions(name, code)
+        if _GET_PC.search(code) or entry.get(".uses_dynamic_stack"):  # a call through a pointer needs such a stack
+            self._reaching_out[name] = start.value
 
         place = self._by_name[entry[".symbol"]]
         descriptor = bytearray(self._take(place.section, range(place.value, place.value + _DESCRIPTOR_BYTES)))
@@ -117,23 +124,31 @@ class _CodeObject:
             if name.endswith(".kd") and name not in described:
                 raise Unreadable(f"it is corrupt: it lacks the metadata of {name[:80]}")
 
-    def outside_kernels(self) -> Kernel:
-        """Describe the functions, constants and variables that are left once all kernels have been read."""
+    def with_outside(self, found: list[Kernel]) -> list[Kernel]:
+        """Add an entry for the functions and data that are left, and make it count for kernels that may use them."""
         parts: list[bytes | memoryview] = []
         ranges: list[CodeRange] = []
+        variables = sorted(self._variables())
+        starts = [self._by_name[name].value for name, _, _ in variables]
         code_size = 0
         for index, section in enumerate(self._elf.sections):
             if section.kind != elf.SHT_PROGBITS or not section.flags & elf.SHF_ALLOC:
                 continue
-            for gap in self._gaps(index):
-                addresses = self._without_padding(index, gap)
-                if addresses:
-                    parts.append(self._bytes(index, addresses))
-                if addresses and section.flags & elf.SHF_EXECINSTR:
+            for addresses in filter(None, (self._without_padding(index, gap) for gap in self._gaps(index))):
+                parts.append(self._bytes(index, addresses))
+                starts.append(addresses.start)
+                if section.flags & elf.SHF_EXECINSTR:
                     ranges += self._ranges(index, addresses)
                     code_size += len(addresses)
-        layout = ascii([sorted(self._variables()), list(kernels.relocations(self._elf))]).encode()
-        return Kernel(OUTSIDE_KERNELS, kernels.digest_of(layout, *parts), code_size, ranges=tuple(ranges))
+        digest = kernels.digest_of(ascii([variables, list(kernels.relocations(self._elf))]).encode(), *parts)
+
+        # Equal instructions use the same things only if those lie at the same distances.
+        layout = kernels.digest_of(ascii([start - starts[0] for start in starts]).encode())
+        for number, kernel in enumerate(found):
+            if kernel.name in self._reaching_out and starts:
+                distance = str(self._reaching_out[kernel.name] - starts[0]).encode()
+                found[number] = kernel._replace(digest=kernels.digest_of(kernel.digest, digest, layout, distance))
+        return [*found, Kernel(OUTSIDE_KERNELS, digest, code_size, ranges=tuple(ranges))]
 
     def _variables(self) -> Iterator[tuple[str, int, bytes]]:
         for name, symbol in self._by_name.items():

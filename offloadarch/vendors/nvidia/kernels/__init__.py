@@ -27,6 +27,7 @@ _FIRST_WITH_FP8 = (8, 9)
 class NvidiaKernels:
     disassembler = "nvdisasm"
     name_macros: tuple[str, ...] = ()
+    target_symbols: tuple[str, ...] = ("__nvvm_reflect",)
 
     def __init__(self) -> None:
         # For each target: the opcodes that have been disassembled, and are of no special kind.

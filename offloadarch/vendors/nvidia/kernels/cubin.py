@@ -5,6 +5,7 @@ point at that one. Its registers and its stack are in a section of attributes th
 """
 
 import math
+import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
@@ -36,6 +37,10 @@ _EIATTR_CTA_PER_CLUSTER = 0x3D
 _EIATTR_KPARAM_INFO_V2 = 0x45
 # The stack size of a recursive kernel.
 _UNKNOWN_SIZE = 0xFFFFFFFF
+
+# CUB and Thrust launch their kernels as suits the target that the runtime reports for this one, in cub::PtxVersion.
+# A project may wrap their namespaces in one of its own.
+_CUB_PROBE = re.compile(r"(_ZN\w*?)3cub\w*11EmptyKernelIvEEvv")
 
 
 def kernel_names(code: Region) -> set[str]:
@@ -89,7 +94,14 @@ class _Cubin:
                 functions.append((function, index))
         if {kernel.name for kernel in found} != _kernel_names(self._table):
             raise Unreadable("it is corrupt: its symbols and its sections name different kernels")
-        return [*found, self._outside_kernels(sorted(functions))]
+        outside = self._outside_kernels(sorted(functions))
+        probes = filter(None, (_CUB_PROBE.fullmatch(kernel.name) for kernel in found))
+        of_cub = tuple(probe[1] + namespace for probe in probes for namespace in ("3cub", "6thrust"))
+        # Only a disassembler could tell which kernels use what is outside them, so all are taken to.
+        for number, kernel in enumerate(found):
+            digest = kernels.digest_of(kernel.digest, outside.digest)
+            found[number] = kernel._replace(digest=digest, host_asks_the_code=kernel.name.startswith(of_cub))
+        return [*found, outside]
 
     def _kernel(self, index: int, function: CodeRange) -> Kernel:
         code = kernels.bytes_of(self._data, self._code[index])
