@@ -33,14 +33,14 @@ def _devices(table: str, vendor: str) -> list[tuple[str, str]]:
 def differences(pci_ids: str, amdgpu_ids: str) -> Iterator[str]:
     amd = _devices(pci_ids, "1002") + re.findall(r"(?m)^(\w{4}),\s*\w+,\s*(.*)", amdgpu_ids)
     for device, name in dict.fromkeys(amd):
-        line = re.fullmatch(lspci.LINE, name) if "[" in name else None
+        line = re.fullmatch(lspci.line_pattern(), name) if "[" in name else None
         meant = lspci.by_description(line["chip"], line["names"]) if line else set(products.named(name))
         if (known := pci.cards("amd").get(int(device, 16))) and meant and known[0] not in meant:
             yield f"1002:{device.lower()} is {known[0]}, but its name, {name}, is {' or '.join(sorted(meant))}"
         elif not known and re.search(_COMPUTES, name):
             yield f"add 1002:{device.lower()}, {name}"
     for device, name in _devices(pci_ids, "10de"):
-        if (line := re.fullmatch(lspci.LINE, name)) and line["names"] and device not in _MISNAMED:
+        if (line := re.fullmatch(lspci.line_pattern(), name)) and line["names"] and device not in _MISNAMED:
             by_chip, by_name = lspci.by_description(line["chip"], line["names"]), set(products.named(line["names"]))
             if by_chip and by_name and not by_chip <= by_name:
                 yield f"10de:{device} has a chip of {min(by_chip)}, but its name, {line['names']}, is {min(by_name)}"

@@ -33,6 +33,10 @@ class ListRules:
         """Return the lines of `show` that only this vendor's targets have."""
         return {}
 
+    def retirement(self, target: TargetId) -> str | None:
+        """Return a sentence that says which release of the toolkit dropped a target, or None if none has."""
+        return None
+
     def obsolescence(self, target: TargetId) -> str | None:
         """Return why a target is too old to build unless a compiler vouches for it, as words that follow "it"."""
         return None

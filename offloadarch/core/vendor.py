@@ -75,6 +75,15 @@ class Vendor:
         """Return whether a name is that of one kind of machine code for several processors."""
         return False
 
+    def is_a_chip(self, processor: str) -> bool:
+        """Return whether a name has the shape of a real processor's."""
+        is_a_name = self.read_name(processor) == Name(processor)
+        return is_a_name and bool(self.version(processor)) and not self.is_generic(processor)
+
+    def corrected(self, processor: str) -> str:
+        """Return the right name for one that old kernels report wrongly. Any other stays as it is."""
+        return processor
+
     def macro(self, processor: str) -> str:
         """Return the macro that the compiler defines only when it compiles for this processor, if there is one."""
         return ""

@@ -8,32 +8,22 @@ import re
 from collections.abc import Iterable
 
 from offloadarch.core import catalog, groups
-from offloadarch.core.catalog import products
+from offloadarch.core.catalog import products, releases
+from offloadarch.core.catalog.model import dotted
+from offloadarch.core.spellings import spellings
+from offloadarch.core.vendor import naming, vendor_of
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.wording import listed, quoted, suggestion
-from offloadarch.vendors.amd.facts import misreported
 
 _FOR_A_NEW_PRODUCT = "Name its processor, use native, or add it with OFFLOADARCH_CATALOG."
 _MAX_CHOICES = 8
-# Common mistakes, as patterns for the whole word.
-_MISTAKES = {
-    r"nvptx(?!64).*": (
-        "32-bit nvptx is gone from CUDA and LLVM. Name a GPU, such as sm_90; its triple is nvptx64-nvidia-cuda."
-    ),
-    r"(amdgcn|amdgpu|nvptx64|spirv64)(-(amd|amdhsa|nvidia|cuda|llvm|))*": (
-        "A triple names no processor. Name one, such as gfx942 or sm_90."
-    ),
-    r"rocm|cuda": "Name a release: rocm7.2, cuda12.8.",
-    r"generic": "Name one, such as gfx11-generic, or fold a list into them.",
-    r".*\+ptx": "+PTX follows an NVIDIA number or architecture, as in 8.6+PTX.",
-}
 
 
 def not_an_item(word: str, name: str) -> OffloadArchError:
     """Return the error for a word. `name` is that word in lower case, without `no-` and features."""
-    advice = _other_spelling(name) or _common_mistake(name) or _near_word(name) or _near_product(name)
+    advice = _known_mistake(name) or _near_word(name) or _near_product(name)
     if not advice:
-        looks_like_a_product = re.match(r"(?!gfx|sm_)[a-z_-]*[0-9]{2}", name)
+        looks_like_a_product = not vendor_of(name) and re.match(r"[a-z_-]*[0-9]{2}", name)
         advice = _FOR_A_NEW_PRODUCT if looks_like_a_product else "`offloadarch show` lists them."
     return failure("unknown-word", word, f"{quoted(word)} is not a target, family or product.", advice)
 
@@ -43,39 +33,14 @@ def not_a_product(phrase: str) -> OffloadArchError:
     return failure("unknown-word", phrase, f"{quoted(phrase)} is not a product that the catalog has.", advice)
 
 
-def _other_spelling(name: str) -> str | None:
-    """Return advice for a known target that is written in a way that no compiler takes."""
-    known = catalog.processors()
-    old = re.fullmatch(r"(gfx\w+)((?:[+-](?:xnack|sram-?ecc))+)", name)
-    if old:
-        settings = re.findall(r"([+-])(xnack|sramecc)", old[2].replace("sram-", "sram"))
-        features = "".join(f":{feature}{sign}" for sign, feature in settings)
-        return f"That is the old spelling: write {old[1]}{features}."
-
-    decimal = re.fullmatch(r"(gfx[0-9]{2})(1[0-5])", name)
-    in_hex = f"{decimal[1]}{int(decimal[2]):x}" if decimal else None
-    if in_hex in known:
-        return f"The stepping is one hex digit: write {in_hex}."
-    return _misreported(name) or _incomplete_number(name)
-
-
-def _misreported(name: str) -> str | None:
-    meant = misreported().get(name)
-    return f"Old kernels report that name for {meant}. Did you mean {meant}?" if meant else None
-
-
-def _incomplete_number(name: str) -> str | None:
-    number = name.removeprefix("sm_")
-    if f"gfx{number}" in catalog.processors():
-        return f"Did you mean gfx{number}?"
-    major = number.removesuffix("+ptx")
-    if major.isdecimal() and f"sm_{major}0" in catalog.processors():
-        return f"Did you mean {major}.0? YAML drops the .0 of a number that is not in quotes."
-    return None
-
-
-def _common_mistake(name: str) -> str | None:
-    return next((advice for pattern, advice in _MISTAKES.items() if re.fullmatch(pattern, name)), None)
+def _known_mistake(name: str) -> str | None:
+    if name == "generic":
+        return "Name one, such as gfx11-generic, or fold a list into them."
+    if name in releases.titles():
+        return f"Name a release, such as {name}{dotted(releases.known(name)[-1].minor)}."
+    if (meant := naming(name).corrected(name)) != name:
+        return f"Old kernels report that name for {meant}. Did you mean {meant}?"
+    return next(filter(None, (own.advice(name) for own in spellings().values())), None)
 
 
 def _near_word(name: str) -> str:

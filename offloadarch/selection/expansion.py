@@ -8,7 +8,7 @@ from offloadarch.core.machines.model import Gpus
 from offloadarch.core.target_id import TargetId, bare, facts, fault, with_features, without_features
 from offloadarch.core.vendor import vendors
 from offloadarch.selection.advice import not_an_item
-from offloadarch.selection.items import NVCC_WORDS, Item, parse
+from offloadarch.selection.items import Item, compiler_words, parse
 from offloadarch.selection.picks import Claim, Picks, Removals
 from offloadarch.selection.ports import Built, World, refusals
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, failure
@@ -27,7 +27,7 @@ class Fallback(NamedTuple):
 class Expansion:
     """The targets that a selection adds and removes, before any option or compiler has had its say.
 
-    With `modes`, a detected GPU keeps its xnack and sramecc settings. That suits a GPU to run on, but not one to
+    With `modes`, a detected GPU keeps its features. That suits a GPU to run on, but not one to
     build for.
     """
 
@@ -46,7 +46,7 @@ class Expansion:
         self._machines: list[tuple[Item, Gpus | None]] = []
         for item in parse(selection):
             self._take_item(item)
-        # Machines come last, because whether one has a GPU that counts depends on `no-amd` and `no-nvidia`.
+        # Machines come last, because whether one has a GPU that counts depends on the `no-` items for vendors.
         for item, saved in self._machines:
             self._take_machine(item, saved or world.gpus())
         for item, target in self._named:
@@ -75,8 +75,8 @@ class Expansion:
             self._take_group(item, self._members(item.name, item.negated))
 
     def _members(self, name: str, negated: bool) -> list[TargetId]:
-        if name in NVCC_WORDS:
-            return self._world.nvcc_targets(NVCC_WORDS[name])
+        if name in compiler_words():
+            return self._world.compiler_targets(*compiler_words()[name])
         if name == "generic":
             return [TargetId(processor=generic.name) for generic in catalog.generics()]
         group = groups.by_name()[name]

@@ -37,8 +37,8 @@ def _generic_for(target: TargetId, claim: Claim) -> TargetId | None:
     processor = facts(target)
     if not processor.generic:
         return None
-    # HIP does not yet load a generic on such a processor. It is folded with the others only if nobody asked for it
-    # in particular: one that was named, detected or is part of `all` stays.
+    # The runtime does not yet load a generic on such a processor. It is folded with the others only if nobody
+    # asked for it in particular: one that was named, detected or is part of `all` stays.
     if processor.runtime_lacks_generic and not claim.only_by_architecture:
         return None
     generic = catalog.processor(processor.generic)

@@ -4,27 +4,25 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from offloadarch.core import catalog, groups
+from offloadarch.core import groups
 from offloadarch.core.catalog import products
+from offloadarch.core.spellings import spellings
 from offloadarch.core.target_id import TargetId, read_features, read_target
-from offloadarch.core.vendor import vendors
+from offloadarch.core.vendor import VendorName, vendor_of, vendors
+from offloadarch.selection import pasted
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
-from offloadarch.vendors.nvidia import rules as nvidia
 
 if TYPE_CHECKING:
-    from offloadarch.selection.product_names import Meaning
+    from offloadarch.selection.product_names import Product
 
 MAX_CHARACTERS = 100_000
-# The items whose meaning nvcc decides, each with nvcc's own word for it.
-NVCC_WORDS = {"all-major": "all-major", "-arch=all": "all"}
 
 # A word, which may be a path in quotes, or else a separator other than white space.
 _TOKEN = r'(?i)((?:no-)?@"[^"\n]*"|[^\s;,]+)|[;,\r\n]'
+_RELEASE = r"[-_]?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})"
 _FLAGS = ("--offload-arch", "--amdgpu-target", "--cuda-gpu-arch", "-mcpu")
-# A selection with none of these is plain, and is spared the time that it takes to look for other programs' syntax.
-_SIGNS_OF_PASTING = ("\\", "|", "$", "[", "(", "{", "arch", "gpu", "-xnack", "_xnack", "-sramecc", "_sramecc")
 
 
 class Item(NamedTuple):
@@ -62,7 +60,12 @@ def parse_in_order(selection: str, in_file: bool = False) -> list[Item]:
         reason = f"the selection is longer than the limit of {MAX_CHARACTERS:,} characters."
         raise failure("bad-selection", "", reason, "Name families instead.")
     distinct = {item.typed: item for item in _all_items(selection)}
-    return _with_notes_on_plain_numbers(list(distinct.values()))
+    return _with_cautions(list(distinct.values()))
+
+
+def compiler_words() -> dict[str, tuple[VendorName, str]]:
+    """Return the items whose meaning a vendor's compiler decides, each with the vendor and the compiler's word."""
+    return {item: (vendor, word) for vendor, own in spellings().items() for item, word in own.compiler_words.items()}
 
 
 def plain_ids(text: str) -> list[TargetId]:
@@ -90,12 +93,7 @@ def _all_items(selection: str) -> Iterator[Item]:
 
 
 def _items_in_text(text: str) -> Iterator[Item]:
-    lower = text.lower()
-    if any(sign in lower for sign in _SIGNS_OF_PASTING):
-        from offloadarch.selection import pasted
-
-        text = pasted.as_words(text)
-    for words in dict.fromkeys(_runs_of_words(text)):
+    for words in dict.fromkeys(_runs_of_words(pasted.as_words(text))):
         yield from _items_in_run(words)
 
 
@@ -126,14 +124,23 @@ def _items_in_run(words: Sequence[str]) -> Iterator[Item]:
             if phrase is None:
                 raise _refusal(ahead, previous)
             item, length = phrases[ahead] = phrase
-        yield item
+        if not _is_the_maker(item, previous):
+            yield _with_note_on_vendor(item, previous, " ".join(words[position - 1 : position + 1]))
         position += length
         previous = item
 
 
+def _is_the_maker(item: Item, previous: Item | None) -> bool:
+    """Return whether an item only says who made the product before it, as in "H200 NVIDIA"."""
+    if item.negated or item.features or not previous or not previous.products:
+        return False
+    return all(target.vendor == item.name for target in previous.targets)
+
+
 def _may_start_a_name(item: Item) -> bool:
     """Return whether a word that is an item by itself may also begin a longer name, as NVIDIA, Orin and 7900 do."""
-    return item.path is None and not _body(item.typed).startswith(("gfx", "sm_", "compute_", "rdna", "cdna"))
+    is_an_id = bool(vendor_of(_body(item.typed))) or any(target.ptx for target in item.targets)
+    return item.path is None and not is_an_id and item.name in (None, *vendors())
 
 
 def _read_phrase(words: Sequence[str], alone: Mapping[str, Item | None]) -> tuple[Item, int] | None:
@@ -142,56 +149,45 @@ def _read_phrase(words: Sequence[str], alone: Mapping[str, Item | None]) -> tupl
 
     first = alone[words[0]]
     for length in range(len(words), 1 if first else 0, -1):
-        meaning = product_names.read(words[:length], unknown=[word for word in words[:length] if not alone[word]])
-        if meaning:
-            return _product_item(" ".join(words[:length]), meaning), length
+        product = product_names.read(words[:length], unknown=[word for word in words[:length] if not alone[word]])
+        if product:
+            return _product_item(" ".join(words[:length]), product), length
     if first is None:
         return None
-    return _with_note_on_vendor(first, alone[words[1]]), 1
+    return _with_note_on_vendor(first, alone[words[1]], " ".join(words[:2])), 1
 
 
 def _refusal(words: Sequence[str], previous: Item | None) -> OffloadArchError:
     """Return the error for words that begin with no item. The item before them may be the start of the same name."""
-    from offloadarch.selection import advice, product_names
+    from offloadarch.selection import advice
 
     if previous and (previous.name in vendors() or " " in previous.typed):
         return advice.not_a_product(" ".join([previous.typed, *words]))
-    if len(words) > 1 and any(_body(word) in product_names.FIRST_WORDS for word in words[:2]):
+    if len(words) > 1 and any(products.is_a_brand(_body(word)) for word in words[:2]):
         return advice.not_a_product(" ".join(words))
     return advice.not_an_item(words[0], _body(words[0]).partition(":")[0])
 
 
-def _product_item(typed: str, meaning: "Meaning") -> Item:
+def _product_item(typed: str, product: "Product") -> Item:
     typed = typed.strip("\"'")
-    named = ((meaning.target.processor, meaning.title),) if meaning.title else ()
-    return Item(typed.lower(), _is_negated(typed), (meaning.target,), notes=meaning.notes, typed=typed, products=named)
+    named = ((product.target.processor, product.title),) if product.title else ()
+    return Item(typed.lower(), _is_negated(typed), (product.target,), notes=product.notes, typed=typed, products=named)
 
 
-def _with_note_on_vendor(item: Item, following: Item | None) -> Item:
-    """Point out that "AMD gfx1100" is two items, of which the first is all of AMD's processors."""
-    if not item.name or item.name not in vendors() or item.negated or not following or following.negated:
+def _with_note_on_vendor(item: Item, neighbour: Item | None, phrase: str) -> Item:
+    """Point out that "AMD gfx1100" is two items, of which one is all of AMD's processors."""
+    if not item.name or item.name not in vendors() or item.negated or not neighbour or neighbour.negated:
         return item
-    if {target.vendor for target in following.targets} != {item.name}:
+    if {target.vendor for target in neighbour.targets} != {item.name}:
         return item
-    phrase = f"{item.typed} {following.typed}"
     reason = f"{quoted(phrase)} is two items, and {item.name} is {groups.by_name()[item.name].summary}."
-    return item._replace(notes=(Note("ambiguous", phrase, reason, f"For that GPU alone, write {following.typed}."),))
+    return item._replace(notes=(Note("ambiguous", phrase, reason, f"For that GPU alone, write {neighbour.typed}."),))
 
 
-def _with_notes_on_plain_numbers(items: list[Item]) -> list[Item]:
-    """Point out that a list in CMake's style, such as 70-real;75, means more to CMake than it does here."""
-    if not any(item.text.endswith(("-real", "-virtual")) for item in items):
-        return items
-    named = {target for item in items for target in item.targets}
-    noted = []
-    for item in items:
-        if re.fullmatch(r"[0-9]+[af]?", item.text) and item.targets and nvidia.twin(item.targets[0]) not in named:
-            reason = f"{item.text} is a cubin with no PTX, though CMake reads a plain number as both."
-            note = Note("ambiguous", item.text, reason, f"Write {item.text}+PTX for both, or {item.text}-real.")
-            noted.append(item._replace(notes=(note,)))
-        else:
-            noted.append(item)
-    return noted
+def _with_cautions(items: list[Item]) -> list[Item]:
+    targets = {item.text: item.targets for item in items}
+    notes = {text: note for own in spellings().values() for text, note in own.cautions(targets).items()}
+    return [item._replace(notes=(notes[item.text],)) if item.text in notes else item for item in items]
 
 
 def _is_negated(word: str) -> bool:
@@ -206,9 +202,10 @@ def _body(word: str) -> str:
 
 
 def _means_nothing(word: str) -> bool:
-    """Return whether a word is a flag without its value, or the gfx000 that rocm_agent_enumerator prints for a CPU."""
+    """Return whether a word is a flag without its value, or what a tool prints for a device that is no GPU."""
     body = _body(word)
-    return not _is_negated(word) and not body.startswith("@") and (not body or body.endswith("gfx000"))
+    is_placeholder = any(body.endswith(own.placeholders) for own in spellings().values())
+    return not _is_negated(word) and not body.startswith("@") and (not body or is_placeholder)
 
 
 def _read_word(word: str) -> Item | None:
@@ -222,7 +219,7 @@ def _read_word(word: str) -> Item | None:
         return item._replace(targets=targets)
 
     head, *settings = body.split(":")
-    if head in groups.by_name() or head in ("native", *NVCC_WORDS) or (item.negated and head == "generic"):
+    if head in groups.by_name() or head in ("native", *compiler_words()) or (item.negated and head == "generic"):
         return item._replace(name=head, features=read_features(head, settings))
     members = _members(head)
     if members:
@@ -236,28 +233,20 @@ def _read_word(word: str) -> Item | None:
     return None
 
 
-def _read_ids(text: str) -> tuple[TargetId, ...]:
-    """Return the ID that a text spells. PyTorch's 8.6+PTX is two IDs, and other text is none."""
-    target = read_target(text.removesuffix("+ptx"))
-    if target is None:
-        return ()
-    if not text.endswith("+ptx"):
-        return (target,)
-    if not nvidia.read(text.removesuffix("+ptx")):
-        return ()
-    return (target,) if target.ptx else (target, nvidia.twin(target))
+def _read_ids(word: str) -> tuple[TargetId, ...]:
+    several = tuple(target for own in spellings().values() for target in own.ids(word))
+    target = None if several else read_target(word)
+    return (target,) if target else several
 
 
 def _members(word: str) -> tuple[TargetId, ...]:
-    """Return the targets of a release, such as rocm7.2, or of one of PyTorch's names, such as ampere+ptx."""
-    if not word.startswith(("rocm", "cuda")) and "+" not in word:
-        return ()
-    from offloadarch.core.catalog import releases
+    """Return the targets of a release, such as rocm7.2, or of another tool's group, such as ampere+ptx."""
+    for toolkit in (vendor.toolkit for vendor in vendors().values() if vendor.toolkit):
+        if word.startswith(toolkit) and (release := re.fullmatch(toolkit + _RELEASE, word)):
+            from offloadarch.core.catalog import releases
 
-    release = re.fullmatch(r"(rocm|cuda)[-_]?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})", word)
-    if release:
-        return tuple(map(TargetId.parse, releases.named(release[1], release[2]).supported))
-    return tuple(map(TargetId.parse, catalog.load("releases", "nvidia")["torch"].get(word, "").split()))
+            return tuple(map(TargetId.parse, releases.named(toolkit, release[1]).supported))
+    return tuple(target for own in spellings().values() for target in own.members(word))
 
 
 def _path(word: str) -> str:

@@ -29,8 +29,8 @@ class World(Protocol):
     def builders(self, vendor: VendorName) -> Sequence[Builder]:
         """Return those that must all accept a vendor's target, such as a compiler for each build configuration."""
 
-    def nvcc_targets(self, word: str) -> list[TargetId]:
-        """Return what nvcc builds for `-arch=all` or `all-major`. Without an nvcc to ask, the catalog answers."""
+    def compiler_targets(self, vendor: VendorName, word: str) -> list[TargetId]:
+        """Return what a vendor's compiler builds for a word such as all-major. With none, the catalog answers."""
 
 
 def refusals(world: World, targets: Sequence[TargetId]) -> dict[TargetId, Refusal]:

@@ -6,23 +6,21 @@ from typing import NamedTuple
 
 from offloadarch.core.catalog import products
 from offloadarch.core.target_id import TargetId, read_features, read_target
+from offloadarch.core.vendor import vendor_of
 from offloadarch.selection import advice
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed, quoted
 
-# The words that show that a product's name is meant, even if the catalog lacks the product.
-FIRST_WORDS = (*products.BRANDS, "ryzen", "vega", "titan")
 
-
-class Meaning(NamedTuple):
+class Product(NamedTuple):
     target: TargetId
     # The catalog's name for the product, if it is known.
     title: str | None = None
     notes: tuple[Note, ...] = ()
 
 
-def read(words: Sequence[str], unknown: Collection[str]) -> Meaning | None:
+def read(words: Sequence[str], unknown: Collection[str]) -> Product | None:
     """Return the GPU that all these words name together, or None. `unknown` has the words that are no items."""
     typed = " ".join(words).strip("\"'")
     text = typed.lower().removeprefix("no-")
@@ -36,45 +34,45 @@ def read(words: Sequence[str], unknown: Collection[str]) -> Meaning | None:
     if not processors or any(" " in setting for setting in settings):
         return None
     target = _only_target(typed, processors, read_features(name, settings))
-    return Meaning(target, processors[target.processor])
+    return Product(target, processors[target.processor])
 
 
 def lspci_lines(selection: str) -> Iterator[re.Match[str]]:
     from offloadarch.core.machines.reports import lspci
 
-    for line in re.finditer(lspci.LINE, selection):
+    for line in re.finditer(lspci.line_pattern(), selection):
         if "[" in line[0] or "Corporation" in line[0]:
             yield line
 
 
-def read_lspci_line(line: re.Match[str]) -> Meaning:
+def read_lspci_line(line: re.Match[str]) -> Product:
     from offloadarch.core.machines.reports import lspci
 
     typed = line[0].strip()
     processors = lspci.processors(line["chip"], line["names"], line["pci_id"])
     if not processors:
         raise advice.not_a_product(typed)
-    return Meaning(_only_target(typed, processors, {}), lspci.product(line["names"], line["pci_id"]))
+    return Product(_only_target(typed, processors, {}), lspci.product(line["names"], line["pci_id"]))
 
 
 def _stated_id(word: str) -> TargetId | None:
     """Return the ID in a word such as "(gfx1151)", which PyTorch prints after a GPU's name."""
     text = word.strip("\"'").lower()
-    if text.startswith(("(gfx", "(sm_")) and text.endswith(")"):
+    if text.startswith("(") and text.endswith(")") and vendor_of(text[1:-1]):
         return read_target(text[1:-1])
     return None
 
 
-def _with_stated_id(typed: str, name: str, target: TargetId, holds_no_item: bool) -> Meaning | None:
+def _with_stated_id(typed: str, name: str, target: TargetId, holds_no_item: bool) -> Product | None:
     """Take the ID, whatever the name before it is, so long as it is a name and not a list of other items."""
     processors = products.named(name)
     if not processors:
-        is_a_name = holds_no_item and name.split()[0] in FIRST_WORDS
-        return Meaning(target) if is_a_name else None
+        is_a_name = holds_no_item and products.is_a_brand(name.split()[0])
+        return Product(target) if is_a_name else None
     if target.processor in processors:
-        return Meaning(target, processors[target.processor])
+        return Product(target, processors[target.processor])
     reason = f"{quoted(typed)} counts as {target}, though that product is {listed(sorted(processors))}."
-    return Meaning(target, notes=(Note("conflict", typed, reason),))
+    return Product(target, notes=(Note("conflict", typed, reason),))
 
 
 def _only_target(typed: str, processors: Collection[str], features: Mapping[str, bool]) -> TargetId:

@@ -33,5 +33,5 @@ def expand_with(vendor: str, replacement: str, default: str, world: World, fallb
 def _as_selection(vendor: str, replacement: str, world: World) -> str:
     text = replacement.strip().lower()
     if text in ("all", "all-major"):
-        return ";".join(map(str, world.nvcc_targets(text)))
+        return ";".join(map(str, world.compiler_targets(vendor, text)))
     return text and ";".join([text, *(f"no-{other}" for other in plugins.vendor_names() if other != vendor)])

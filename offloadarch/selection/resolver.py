@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 
-from offloadarch.core import catalog
+from offloadarch.core import catalog, loading
+from offloadarch.core.catalog.model import dotted
 from offloadarch.core.rules import clash, rules
 from offloadarch.core.target_id import TargetId, facts, members
 from offloadarch.core.vendor import features as all_features
+from offloadarch.core.vendor import vendors
 from offloadarch.selection import conflicts, folding, replaced_part, supported
 from offloadarch.selection.expansion import Expansion, expand_fallback
 from offloadarch.selection.gpus import check_coverage
@@ -192,7 +194,9 @@ class _Resolver:
             return f"would conflict with {listed(rivals)}"
         shadowed = [other for other in self._picks if other not in folded and folding.shadows(generic, other)]
         if shadowed:
-            return f"would stand beside {listed(shadowed)}, and HIP 6.4 would load it there instead"
+            release = dotted(loading.rule(generic).takes_the_first or ())
+            runtime = f"{vendors()[generic.vendor].runtime_title} {release}"
+            return f"would stand beside {listed(shadowed)}, and {runtime} would load it there instead"
         return None
 
     def _check_not_empty(self) -> None:

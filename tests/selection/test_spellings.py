@@ -92,9 +92,30 @@ def test_a_suggestion_never_has_another_number():
 
 def test_a_vendor_is_a_group_unless_one_of_its_products_follows():
     assert ids("NVIDIA H200") == "sm_90"
-    assert ids("nvidia;h200") == ids("nvidia\nh200") == ids("h200 nvidia") == ids("nvidia")
+    assert ids("nvidia;h200") == ids("nvidia\nh200") == ids("nvidia")
     assert ids("amd h200") == f"{ids('amd')} sm_90"
     result = offloadarch.resolve("AMD gfx1100")
+    assert result.targets == offloadarch.resolve("amd").targets and "write gfx1100" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("selection", "meant"),
+    [
+        ("H200 NVIDIA", "sm_90"),
+        ("GeForce RTX 4090 nvidia", "sm_89"),
+        ("MI300X AMD", "gfx942"),
+        ("H200 NVIDIA MI300X AMD", "gfx942 sm_90"),
+        ("A100 NVIDIA T4", "sm_75 sm_80"),
+        ("H200 nvidia;no-nvidia;mi300x", "gfx942"),
+    ],
+)
+def test_a_vendor_after_one_of_its_products_is_only_its_maker(selection, meant):
+    assert ids(selection) == meant
+
+
+def test_a_vendor_after_anything_else_is_a_group():
+    assert ids("h200 amd") == ids("amd;h200") and ids("h200;nvidia") == ids("nvidia")
+    result = offloadarch.resolve("gfx1100 AMD")
     assert result.targets == offloadarch.resolve("amd").targets and "write gfx1100" in result.notes[0]
 
 

@@ -107,7 +107,7 @@ def test_nvidia_spellings():
     ],
 )
 def test_old_nvidia_targets(target, retirement, obsolescence):
-    assert (nvidia.retirement(T(target)), nvidia.PART.obsolescence(T(target))) == (retirement, obsolescence)
+    assert (nvidia.PART.retirement(T(target)), nvidia.PART.obsolescence(T(target))) == (retirement, obsolescence)
 
 
 @pytest.mark.parametrize(

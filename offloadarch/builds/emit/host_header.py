@@ -4,26 +4,22 @@ The header has a table with a row for each target. A GPU's row lists the rows wh
 by the load rule, so that the C code needs no copy of that rule. host.h.in describes a row's fields.
 """
 
-import re
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from itertools import product
 from typing import NamedTuple
 
 from offloadarch.core import catalog, loading
-from offloadarch.core.catalog.model import VendorName
+from offloadarch.core.headers import header_sections
 from offloadarch.core.rules import rules
 from offloadarch.core.runtime import Entry, Runtime
 from offloadarch.core.target_id import TargetId, facts, with_features
-from offloadarch.core.vendor import features as all_features
-from offloadarch.core.vendor import vendors
-from offloadarch.vendors.amd import load_rule as amd
-
-LISTS_FOLDER = "offloadarch-lists"
+from offloadarch.core.vendor import VendorName, vendors
 
 # The bits that say which runtimes take some code.
 _NEWEST_RUNTIME = 1
-_HIP_6_4 = 2
+_TAKES_THE_FIRST = 2
+# The features that host.h.in reads. To it, an ID with another loads nowhere.
+_FEATURES = ("sramecc", "xnack")
 
 
 class _Fit(NamedTuple):
@@ -33,7 +29,7 @@ class _Fit(NamedTuple):
     runtime_bits: int
 
 
-def sections(targets: Sequence[TargetId] | None, flags: Iterable[str]) -> dict[str, str]:
+def sections() -> dict[str, str]:
     """Return the text for each marker of host.h.in."""
     rows = [form for processor in catalog.processors().values() for form in rules(processor).forms(processor)]
     row_numbers: dict[VendorName, dict[TargetId, int]] = {vendor: {} for vendor in vendors()}
@@ -43,8 +39,11 @@ def sections(targets: Sequence[TargetId] | None, flags: Iterable[str]) -> dict[s
     capabilities = [
         f"  OFFLOADARCH_CAPABILITY_{name.upper()} = 1 << {bit}" for bit, name in enumerate(catalog.capabilities())
     ]
+    skipped = [own.name_prefix for own in header_sections().values() if own.name_prefix]
+    prefixes = [each for own in vendors().values() for each in own.prefixes if not catalog.processor(each).is_portable]
     return {
-        "LIST": "" if targets is None else "#else\n" + definitions(targets, "OFFLOAD_ARCH", flags).rstrip(),
+        "SKIP_PREFIXES": "\n".join(f"  if ({_starts_with(prefix)}) name += {len(prefix)};" for prefix in skipped),
+        "IS_A_GPU": " || ".join(map(_starts_with, prefixes)),
         "CAPABILITIES": ",\n".join(capabilities),
         "ROW_COUNT": str(len(rows)),
         "MOST_FITS": str(max(map(len, fits))),
@@ -52,33 +51,8 @@ def sections(targets: Sequence[TargetId] | None, flags: Iterable[str]) -> dict[s
     }
 
 
-def definitions(targets: Iterable[TargetId], option: str, flags: Iterable[str]) -> str:
-    """Return the #define lines that give host.h a list.
-
-    `option` is the build option that offloadarch_explain() tells the user to set. `flags` are the AMD compiler's.
-    """
-    ids = [str(target) for target in targets]
-    ids_with_nuls = " ".join(f'"{each}\\0"' for each in ids) or '""'
-    lines = [
-        f'#define OFFLOADARCH_TARGETS "{";".join(ids)}"',
-        f"#define OFFLOADARCH_DETAIL_IDS {ids_with_nuls}",
-        f'#define OFFLOADARCH_DETAIL_OPTION "{option}"',
-    ]
-    if _asks_for_wave64(flags):
-        lines += ["#ifndef OFFLOADARCH_WAVE64", "#  define OFFLOADARCH_WAVE64 1", "#endif"]
-    return "\n".join(lines) + "\n"
-
-
-def list_name(text: str) -> str:
-    """Return a file name that changes with the text. Two checksums stand in for hashlib, which is slower to import."""
-    content = text.encode()
-    return f"list_{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
-
-
-def _asks_for_wave64(flags: Iterable[str]) -> bool:
-    """Return whether the last flag about the wave size, which is the one that clang obeys, asks for 64 lanes."""
-    given = re.findall(r"-m(?:no-)?wavefrontsize64\b", " ".join(flags))
-    return bool(given) and given[-1] == "-mwavefrontsize64"
+def _starts_with(prefix: str) -> str:
+    return f'offloadarch_detail_equal(name, "{prefix}", {len(prefix)})'
 
 
 def _fits(gpu: TargetId, row_numbers: Mapping[TargetId, int]) -> list[_Fit]:
@@ -86,12 +60,12 @@ def _fits(gpu: TargetId, row_numbers: Mapping[TargetId, int]) -> list[_Fit]:
     if not facts(gpu).is_concrete or gpu.ptx or gpu.suffix:
         return []
     runtimes = {_NEWEST_RUNTIME: loading.NEWEST}
-    if gpu.vendor == "amd" and facts(gpu).releases.toolkit.holds(amd.TAKES_THE_FIRST):
-        runtimes[_HIP_6_4] = Runtime(amd.TAKES_THE_FIRST)
-    vendor = loading.rule(gpu)
+    rule = loading.rule(gpu)
+    if rule.takes_the_first and facts(gpu).releases.toolkit.holds(rule.takes_the_first):
+        runtimes[_TAKES_THE_FIRST] = Runtime(rule.takes_the_first)
     fitting = [Entry(code) for code in row_numbers if code.loads_on(gpu)]
     fits = []
-    for entry in vendor.by_preference(fitting):
+    for entry in rule.by_preference(fitting):
         bits = sum(bit for bit, runtime in runtimes.items() if loading.choice([entry], gpu, runtime).candidates)
         if bits:
             fits.append(_Fit(row_numbers[entry.target], bits))
@@ -102,7 +76,8 @@ def _row(target: TargetId, fits: list[_Fit]) -> str:
     """Return the initializer of an offloadarch_detail_row."""
     processor = facts(target)
     name = str(target)
-    is_gfx = name.startswith("gfx")
+    own = header_sections()[target.vendor]
+    at_wave64 = own.at_wave64(processor)
     ids = "\\0".join(_ids_with_features(target))
     fits_as_bytes = "".join(f"\\{fit.row_number:o}\\{fit.runtime_bits:o}" for fit in fits)
     fields = [
@@ -110,21 +85,13 @@ def _row(target: TargetId, fits: list[_Fit]) -> str:
         f'"{ids}"',
         f'"{fits_as_bytes}"',
         _capability_mask(processor.capabilities),
-        _capability_mask(_at_wave64(processor.capabilities) if is_gfx else processor.capabilities),
+        _capability_mask(at_wave64.capabilities),
         processor.wave or 0,
-        processor.version[0] if is_gfx else 0,
-        catalog.generation(processor, "cdna"),
-        catalog.generation(processor, "rdna"),
+        at_wave64.wave or 0,
+        *own.generations(processor),
         int(target.is_generic),
     ]
     return "      {" + ", ".join(map(str, fields)) + "},"
-
-
-def _at_wave64(names: frozenset[str]) -> frozenset[str]:
-    """Return what becomes of these capabilities under -mwavefrontsize64."""
-    held = (capability for capability in catalog.capabilities().values() if capability.name in names)
-    stated = (capability for capability in held if not capability.any_of and not capability.wave)
-    return catalog.with_implied(tuple(capability.name for capability in stated if capability.needs_wave != 32), 64)
 
 
 def _hash(name: str) -> int:
@@ -139,8 +106,8 @@ def _ids_with_features(target: TargetId) -> list[str]:
     """Return the target's nine IDs, with each feature as any, on and off. An ID that it can't have is empty."""
     selectable = set(facts(target).selectable)
     ids = []
-    for settings in product((None, True, False), repeat=len(all_features())):
-        features = {feature: on for feature, on in zip(all_features(), settings, strict=True) if on is not None}
+    for settings in product((None, True, False), repeat=len(_FEATURES)):
+        features = {feature: on for feature, on in zip(_FEATURES, settings, strict=True) if on is not None}
         if not features:
             ids.append(str(target))
         elif features.keys() <= selectable:

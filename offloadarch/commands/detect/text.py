@@ -9,6 +9,7 @@ from offloadarch.core.machines.model import Device
 from offloadarch.core.target_id import bare
 from offloadarch.support.errors import AnswerIsNo
 from offloadarch.support.notes import Note
+from offloadarch.support.options import as_flag
 from offloadarch.support.wording import clauses
 
 _HEADER = ("processor", "target ID", "architecture", "kind", "compute units", "PCI address", "product")
@@ -20,7 +21,7 @@ def run(request: DetectRequest) -> None:
     if form == "json":  # This is printed even if there is no GPU, so that a saved file says why.
         from offloadarch.core.machines import saved
 
-        output.result(saved.render(machine, output.as_flag))
+        output.result(saved.render(machine, as_flag))
     if not machine.devices:
         reason = f"found no GPU: {clauses(machine.notes)}"
         raise AnswerIsNo(Note("no-gpu", "", reason, "To build for another machine, name its GPUs."))

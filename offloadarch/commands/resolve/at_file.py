@@ -74,19 +74,19 @@ def _read_text(text: str, source: str) -> str | Gpus:
 
 
 def _machine(text: str, source: str) -> Gpus | None:
-    from offloadarch.core.machines.reports.report import Report
+    from offloadarch.core.machines.reports.report import machine_in
 
-    report = Report(text)
     try:
-        return Gpus.of([report.machine(os.path.basename(source))]) if report.sightings else None
+        machine = machine_in(text, os.path.basename(source))
     except OffloadArchError as error:
         raise error.within(source) from None
+    return Gpus.of([machine]) if machine else None
 
 
 def _refuse(text: str, source: str, not_a_list: OffloadArchError) -> NoReturn:
     """Raise the error for a text that has no GPU in any form. It may be a list with a mistake, so that is named."""
     from offloadarch.core.machines import saved
-    from offloadarch.core.machines.reports.report import TOOLS
+    from offloadarch.core.machines.reports.report import tools
 
     error = not_a_list.within(source)
     if saved.is_json(text):
@@ -94,5 +94,5 @@ def _refuse(text: str, source: str, not_a_list: OffloadArchError) -> NoReturn:
             saved.parse(text, source)
         except OffloadArchError as not_a_detection:
             error = not_a_detection
-    forms = f"A file may hold a list of items, a saved detection, built code, or the output of {TOOLS}."
+    forms = f"A file may hold a list of items, a saved detection, built code, or the output of {tools()}."
     raise OffloadArchError(*error.details, Note("no-gpu", source, "no tool's output in it names a GPU.", forms))

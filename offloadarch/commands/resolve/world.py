@@ -63,10 +63,10 @@ class Host:
             self._files[path] = read_at_file(path)
         return self._files[path]
 
-    def nvcc_targets(self, word: str) -> list[TargetId]:
+    def compiler_targets(self, vendor: VendorName, word: str) -> list[TargetId]:
         from offloadarch.core.catalog import releases
 
-        vendor, part = next(each for each in plugins.vendor_parts("toolkit").items() if word in each[1].words)
+        part = plugins.vendor_part(vendor, "toolkit")
         toolkit = vendors()[vendor].toolkit
         newest = releases.matching(toolkit, self._request.toolkit_ranges.get(toolkit, ">0"))[-1]
         return self._builders.meaning(vendor, word) or part.meaning(word, newest)

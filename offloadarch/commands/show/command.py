@@ -11,14 +11,14 @@ from offloadarch.core.catalog.model import Processor
 from offloadarch.core.rules import rules
 from offloadarch.core.target_id import TargetId, facts, fault, releases
 from offloadarch.core.vendor import features as all_features
+from offloadarch.core.vendor import vendors
 from offloadarch.selection.items import Item, parse
 from offloadarch.selection.request import Request, joined
 from offloadarch.support.wording import listed
-from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT
 
 
-class Entry(NamedTuple):
-    """One paragraph of an explanation: a heading, and facts by their labels."""
+class Paragraph(NamedTuple):
+    """A heading, and facts by their labels."""
 
     heading: str
     facts: Mapping[str, object] = {}
@@ -37,8 +37,8 @@ def overview() -> list[Processor]:
     return sorted(newest_first, key=lambda processor: (section(processor), processor.vendor))
 
 
-def explain(name: str) -> Iterator[Entry]:
-    """Yield the entries for a capability, or for anything that may stand in a selection."""
+def explain(name: str) -> Iterator[Paragraph]:
+    """Yield the paragraphs for a capability, or for anything that may stand in a selection."""
     word = name.lower()
     if word in catalog.capabilities() or word in all_features():
         yield _capability(word)
@@ -50,25 +50,25 @@ def explain(name: str) -> Iterator[Entry]:
         yield from _explain_item(item)
 
 
-def _capability(name: str) -> Entry:
+def _capability(name: str) -> Paragraph:
     summary = f"{name} is selectable in the ID" if name in all_features() else catalog.capabilities()[name].summary
     targets = (processor.name for processor in catalog.processors().values() if processor.has(name))
-    return Entry(f"{name}: a capability: {summary}", {"targets": listed(targets)})
+    return Paragraph(f"{name}: a capability: {summary}", {"targets": listed(targets)})
 
 
-def _explain_item(item: Item) -> Iterator[Entry]:
+def _explain_item(item: Item) -> Iterator[Paragraph]:
     if item.negated:
         removed = item.text[len("no-") :]
-        yield Entry(f"{item.text}: removes {removed}, wherever it stands")
+        yield Paragraph(f"{item.text}: removes {removed}, wherever it stands")
         if item.name != "generic":
             yield from explain(removed)
     elif item.is_group or not item.targets:
-        yield Entry(f"{item.text}: {_kind_of_group(item)}", {"targets": listed(_targets(item))})
+        yield Paragraph(f"{item.text}: {_kind_of_group(item)}", {"targets": listed(_targets(item))})
     else:
         titles = dict(item.products)
         for target in _targets(item):
             if target.processor in titles:
-                yield Entry(f"{titles[target.processor]} is {target.processor}.")
+                yield Paragraph(f"{titles[target.processor]} is {target.processor}.")
             yield _target(target)
 
 
@@ -91,35 +91,20 @@ def _targets(item: Item) -> list[TargetId]:
     return list(resolve(Request(item.text, allow_empty=True)).targets)
 
 
-def _target(target: TargetId) -> Entry:
+def _target(target: TargetId) -> Paragraph:
     processor = facts(target)
     if processor.name not in catalog.processors():
-        return Entry(f"{target}: not in the catalog")
+        return Paragraph(f"{target}: not in the catalog")
     known = {
         "aliases": listed(processor.aliases),
         "products": listed(processor.products),
-        "LLVM": releases(target).llvm,
+        "LLVM": releases(target).llvm if releases(target).llvm.first else None,
         "successor": processor.successor,
         "wave size": processor.wave,
         "capabilities": listed(name for name in catalog.capabilities() if processor.has(name)),
         **rules(target).describe(target),
-        **_facts_of_generic(processor),
     }
-    return Entry(f"{target}: {_summary(target)}", {label: value for label, value in known.items() if value})
-
-
-def _facts_of_generic(generic: Processor) -> dict[str, str]:
-    members = catalog.members(generic.name)
-    if not members:
-        return {}
-    of_members = (name for name in catalog.capabilities() if any(member.has(name) for member in members))
-    lost = listed(name for name in of_members if not generic.has(name))
-    loses = generic.loses or "nothing"
-    return {
-        "covers": listed(member.name for member in members),
-        "loses": f"{loses} (capabilities: {lost})" if lost else loses,
-        "needs": f"code object version 6 (the default from LLVM {LLVM_WITH_GENERICS_BY_DEFAULT}) and ROCm 6.4",
-    }
+    return Paragraph(f"{target}: {_summary(target)}", {label: value for label, value in known.items() if value})
 
 
 def _summary(target: TargetId) -> str:
@@ -127,6 +112,6 @@ def _summary(target: TargetId) -> str:
     if target.is_generic:
         return "a generic target"
     if not processor.is_concrete:
-        return "SPIR-V, which the runtime compiles at load for any AMD GPU"
-    summary = f"{processor.architecture}, {processor.kind}"
+        return f"SPIR-V, which the runtime compiles at load for any {vendors()[target.vendor].title} GPU"
+    summary = listed(filter(None, [processor.architecture, processor.kind]))
     return f"{summary}, PTX" if target.ptx else summary

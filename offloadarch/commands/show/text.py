@@ -20,7 +20,10 @@ _MORE = " ..."
 
 def run(request: ShowRequest) -> None:
     if request.name is None:
-        rows = [(each.name, each.architecture, each.releases.llvm, _examples(each)) for each in show.overview()]
+        rows = [
+            (each.name, each.architecture, each.releases.llvm if each.releases.llvm.first else None, _examples(each))
+            for each in show.overview()
+        ]
         output.table(("target", "architecture", "LLVM", "products"), rows)
         return
     wrapper = textwrap.TextWrapper(_PAGE_WIDTH, subsequent_indent=_INDENT + " " * _LABEL_WIDTH, break_on_hyphens=False)

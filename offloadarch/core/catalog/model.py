@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from offloadarch.core.vendor import VendorName, Version, naming, vendor_of
+from offloadarch.core.vendor import VendorName as VendorName
+from offloadarch.core.vendor import Version as Version
+from offloadarch.core.vendor import naming, vendor_of
 
 
 def dotted(version: Version) -> str:

@@ -3,41 +3,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import takewhile
 
-from offloadarch.core import catalog
-from offloadarch.core.vendor import vendor_of
+from offloadarch.core import catalog, plugins
+from offloadarch.core.vendor import VendorName, vendor_of, vendors
 
-# The words at the start of a name that people leave out: a Radeon RX 7900 XTX is also a 7900 XTX.
-BRANDS = (
-    "amd",
-    "nvidia",
-    "radeon",
-    "instinct",
-    "geforce",
-    "tesla",
-    "quadro",
-    "jetson",
-    "rx",
-    "rtx",
-    "gtx",
-    "ai",
-    "pro",
-)
 MAX_WORDS = 12
 _MAX_CHARACTERS = 200
 _MIN_DISTINCTIVE_CHARACTERS = 3
 
-# Other ways to write the same thing, each with the catalog's way. They apply in this order.
+_TRADEMARK = r"\((tm|r)\)|[\u2122\u00ae]"
+# Other ways to write the same thing, each with the catalog's way. They apply in this order, after the vendors' own.
 _RESPELLINGS = (
-    (r"\((tm|r)\)|[\u2122\u00ae]", " "),
-    # A virtual GPU is named for its card and its share of it, as in GRID A100D-40C and L40S-48Q.
-    (r"^(?:grid[-_ ])?(.*?[0-9]s?)(?:d?x?|xm|l)(?:-[0-9])?[-_][0-9]{1,3}[abcq]$", r"\1"),
     (r"[-_\s]+", " "),
     (r"\b(mobile|with max q design|max q(?! workstation))\b", "laptop"),
     (r"laptop(( /)? laptop)+", "laptop"),
-    (r"^ ?(amd|nvidia) ", ""),
-    # People and old drivers add a brand that the name lacks, or shorten one: Tesla A100, Radeon 7900 XTX.
-    (r"^radeon (?=instinct|firepro|(mi|w)?[0-9])|^tesla (?=[ahl][0-9])", ""),
 )
 # The words that tell boards of one chip apart, or say how a GPU is shared. Laptop, Ti and M are not among them.
 _BOARD_WORDS = r"""(?x) [ ]? \([^()]*\) | [ ] (?:
@@ -47,6 +28,48 @@ _BOARD_WORDS = r"""(?x) [ ]? \([^()]*\) | [ ] (?:
     | (?:(?:max[ ]q[ ])?workstation[ ]|server[ ])?edition
     | mig | [0-9]g[. ][0-9]{1,3}gb | shared
 ) (?![^ ])"""
+
+
+class Branding:
+    """How people and tools write the names of one vendor's products. All of it is in lower case."""
+
+    # The words at the start of a name that people leave out: a Radeon RX 7900 XTX is also a 7900 XTX.
+    optional_words: tuple[str, ...] = ()
+    # The words that show a name to be this vendor's when it begins with one, besides the vendor's own name.
+    first_words: tuple[str, ...] = ()
+    # Other ways to write a name, each as a pattern with the catalog's way.
+    respellings: tuple[tuple[str, str], ...] = ()
+    # A pattern for the company's name as lspci prints it, if that is not its name and "corporation".
+    company = ""
+
+    def is_enough(self, short: str, longer: str) -> bool:
+        """Return whether a name still says which product it is when the first word of `longer` is left out."""
+        return True
+
+    def by_other_name(self, text: str) -> Mapping[str, str] | None:
+        """Return the answer of `named` for a name that is not a GPU's own, such as its CPU's. Else return None."""
+        return None
+
+
+@cache
+def brandings() -> Mapping[VendorName, Branding]:
+    return {vendor: plugins.vendor_part(vendor, "branding") or Branding() for vendor in vendors()}
+
+
+@cache
+def optional_words() -> frozenset[str]:
+    return frozenset(word for vendor, own in brandings().items() for word in (vendor, *own.optional_words))
+
+
+def vendor_by_name(name: str) -> VendorName | None:
+    """Return the vendor whose brand a GPU's name begins with, if it begins with one."""
+    first_word = re.split(r"\W", name.lower())[0]
+    return next((vendor for vendor, own in brandings().items() if first_word in (vendor, *own.first_words)), None)
+
+
+def is_a_brand(word: str) -> bool:
+    """Return whether a word shows that a product's name is meant, even if the catalog lacks the product."""
+    return word in optional_words() or any(word in own.first_words for own in brandings().values())
 
 
 def key(name: str) -> str:
@@ -75,13 +98,13 @@ def named(name: str) -> Mapping[str, str]:
     if exact:
         return exact
     text = _respelled(name)
-    if text.startswith("ryzen"):
-        from offloadarch.vendors.amd import apus
-
-        found = apus.named(text)
-    else:
+    answers = (own.by_other_name(text) for own in brandings().values())
+    found = next((answer for answer in answers if answer is not None), None)
+    if found is None:
         found = _ignoring_board_words(text) or _alternatives(text)
-    return _of_stated_vendor(found, name)
+    # "AMD H200" is no product.
+    stated = [vendor for vendor in vendors() if key(name).startswith(vendor)]
+    return {processor: title for processor, title in found.items() if not stated or vendor_of(processor) in stated}
 
 
 def resembling(name: str) -> list[tuple[str, str]]:
@@ -90,7 +113,7 @@ def resembling(name: str) -> list[tuple[str, str]]:
     "RTX 6000" gives the Quadro RTX 6000, the RTX A6000, the RTX 6000 Ada and the RTX PRO 6000.
     """
     parts = set(_parts(re.sub(_BOARD_WORDS, "", _respelled(name))))
-    if parts <= set(BRANDS) or sum(map(len, parts)) < _MIN_DISTINCTIVE_CHARACTERS:
+    if parts <= optional_words() or sum(map(len, parts)) < _MIN_DISTINCTIVE_CHARACTERS:
         return []
     processors = catalog.processors().values()
     return [(title, each.name) for each in processors for title in each.products if parts <= set(_parts(title))]
@@ -127,32 +150,25 @@ def _parts(name: str) -> list[str]:
     return re.findall(r"[a-z]+|[0-9]+", name.lower())
 
 
-def _short_names(vendor: str, title: str) -> Iterator[str]:
+def _short_names(vendor: VendorName, title: str) -> Iterator[str]:
     words = [vendor, *_words(title)]
-    for start, word in enumerate(words):
-        short = "".join(words[start:])
-        # A plain number is a compute capability, and "780M" by itself means the Radeon, not the GeForce.
-        is_taken = short.isdecimal() or (vendor == "nvidia" and short.removesuffix("m").isdecimal())
-        if not is_taken:
-            yield short
-        # Later cards have the rest of these names too: an "RTX 6000" need not be the Quadro.
-        if word not in BRANDS or short.startswith(("quadrortx", "gtxtitan")):
+    longer = "".join(words)
+    yield longer
+    for word in takewhile(optional_words().__contains__, words):
+        short = longer.removeprefix(word)
+        # A plain number is a compute capability.
+        if short.isdecimal() or not brandings()[vendor].is_enough(short, longer):
             break
+        yield short
+        longer = short
 
 
 def _respelled(name: str) -> str:
-    text = name[:_MAX_CHARACTERS].lower()
-    for pattern, replacement in _RESPELLINGS:
+    text = re.sub(_TRADEMARK, " ", name[:_MAX_CHARACTERS].lower())
+    for pattern, replacement in (*(pair for own in brandings().values() for pair in own.respellings), *_RESPELLINGS):
         text = re.sub(pattern, replacement, text)
-    return text.strip()
-
-
-def _of_stated_vendor(found: Mapping[str, str], name: str) -> Mapping[str, str]:
-    """Keep only the products of the vendor that a name begins with, if it does: "AMD H200" is no product."""
-    stated = key(name)
-    if not stated.startswith(("amd", "nvidia")):
-        return found
-    return {processor: title for processor, title in found.items() if stated.startswith(vendor_of(processor))}
+    first_word, _, rest = text.strip().partition(" ")
+    return rest if rest and first_word in vendors() else text.strip()
 
 
 def _ignoring_board_words(text: str) -> Mapping[str, str]:

@@ -24,8 +24,7 @@ def _check_name(processor: Processor) -> Iterator[str]:
     vendor = naming(processor.name)
     if vendor.read_name(processor.name) != Name(processor.name):
         yield "this is not a processor's name"
-    is_named_as_a_chip = bool(processor.version) and not vendor.is_generic(processor.name)
-    if processor.kind not in vendor.kinds or processor.is_concrete != is_named_as_a_chip:
+    if processor.kind not in vendor.kinds or processor.is_concrete != vendor.is_a_chip(processor.name):
         yield f"its kind, {processor.kind}, does not go with its name"
 
 

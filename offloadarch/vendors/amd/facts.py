@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Window
-from offloadarch.vendors.amd.vendor import gfx_name, kfd_version
 
 
 class AmdFacts(NamedTuple):
@@ -27,10 +26,3 @@ def amd_facts(processor: str) -> AmdFacts:
         mach=int(entry["mach"], 16) if "mach" in entry else None,
         retry=entry.get("retry"),
     )
-
-
-@catalog.derived
-def misreported() -> dict[str | None, str]:
-    """Return the right processor for each name that old kernels report wrongly."""
-    numbers = catalog.having("misreported_as").items()
-    return {gfx_name(*kfd_version(number)): name for name, wrong in numbers for number in wrong}

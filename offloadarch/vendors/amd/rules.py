@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Processor
 from offloadarch.core.rules import ListRules, Membership
 from offloadarch.core.target_id import TargetId, facts, with_features, without_features
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 from offloadarch.vendors.amd.facts import amd_facts
-from offloadarch.vendors.amd.vendor import SPIRV, Amd
+from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT, SPIRV, Amd
 
 _FIRST_IN_ALL = (9, 0, 0)
 
@@ -35,7 +36,7 @@ class AmdRules(ListRules):
             state = processor.features.get(feature, "unsupported")
             since = processor.selectable_since.get(feature)
             lines[feature] = f"{state} from LLVM {since}" if since else state
-        return {**lines, "generic": processor.generic}
+        return {**lines, "generic": processor.generic, **_facts_of_generic(processor)}
 
     def conflict(self, one: TargetId, other: TargetId) -> Note | None:
         """clang wants each feature in all of a processor's IDs, or in none."""
@@ -62,6 +63,20 @@ class AmdRules(ListRules):
             if allowed.features.items() <= features.items():  # the request contradicts none of them
                 narrowed.add(with_features(request, features))
         return sorted(narrowed)
+
+
+def _facts_of_generic(generic: Processor) -> dict[str, str]:
+    members = catalog.members(generic.name)
+    if not members:
+        return {}
+    of_members = (name for name in catalog.capabilities() if any(member.has(name) for member in members))
+    lost = listed(name for name in of_members if not generic.has(name))
+    loses = generic.loses or "nothing"
+    return {
+        "covers": listed(member.name for member in members),
+        "loses": f"{loses} (capabilities: {lost})" if lost else loses,
+        "needs": f"code object version 6 (the default from LLVM {LLVM_WITH_GENERICS_BY_DEFAULT}) and ROCm 6.4",
+    }
 
 
 PART = AmdRules()

@@ -2,6 +2,7 @@
 
 import re
 
+from offloadarch.core import catalog
 from offloadarch.core.vendor import Name, Vendor, Version
 
 SPIRV = "amdgcnspirv"
@@ -37,6 +38,9 @@ class Amd(Vendor):
     def is_generic(self, processor: str) -> bool:
         return processor.endswith("-generic")
 
+    def corrected(self, processor: str) -> str:
+        return _misreported().get(processor, processor)
+
     def macro(self, processor: str) -> str:
         return "" if processor == SPIRV else f"__{processor.replace('-', '_')}__"
 
@@ -51,6 +55,12 @@ def gfx_name(major: int, minor: int, stepping: int) -> str | None:
 def kfd_version(number: int) -> tuple[int, int, int]:
     """Split the number that the kernel driver gives for a processor: 90402 is (9, 4, 2)."""
     return number // 10000, number // 100 % 100, number % 100
+
+
+@catalog.derived
+def _misreported() -> dict[str | None, str]:
+    numbers = catalog.having("misreported_as").items()
+    return {gfx_name(*kfd_version(number)): name for name, wrong in numbers for number in wrong}
 
 
 PART = Amd()

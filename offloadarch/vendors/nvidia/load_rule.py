@@ -19,7 +19,8 @@ class NvidiaLoadRule(LoadRule):
 
     def fits(self, code: TargetId, gpu: TargetId) -> bool:
         built_for, chip = facts(code), facts(gpu)
-        if built_for.name == chip.name:
+        # ptxas 13.0 still compiles PTX that has a chip's old name, in its `a` and `f` forms too.
+        if built_for.name == chip.name or (code.ptx and built_for.renamed == chip.name):
             return True
         if code.suffix == "a" or built_for.version > chip.version:
             return False

@@ -34,6 +34,14 @@ class NvidiaRules(ListRules):
             "runs on": listed(gpu for gpu in every_gpu if target.loads_on(gpu)),
         }
 
+    def retirement(self, target: TargetId) -> str | None:
+        processor = facts(target)
+        end = processor.releases.toolkit.end
+        if not end:
+            return None
+        new_name = f", which calls it {processor.renamed}" if processor.renamed else ""
+        return f"{target} is retired from CUDA {dotted(end)} on{new_name}."
+
     def obsolescence(self, target: TargetId) -> str | None:
         end = facts(target).releases.toolkit.end
         if end and facts(target).version < OLDEST_IN_USE:
@@ -69,16 +77,6 @@ def twin(target: TargetId) -> TargetId:
 def cubin(target: TargetId) -> TargetId:
     """Return a cubin as it is, and the cubin for some PTX. clang knows both only by that name."""
     return twin(target) if target.ptx else target
-
-
-def retirement(target: TargetId) -> str | None:
-    """Return a sentence that says which CUDA release dropped a target, or None if none has."""
-    processor = facts(target)
-    end = processor.releases.toolkit.end
-    if not end:
-        return None
-    new_name = f", which calls it {processor.renamed}" if processor.renamed else ""
-    return f"{target} is retired from CUDA {dotted(end)} on{new_name}."
 
 
 def from_cmake(architectures: str) -> str:

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from helpers import ROOT, CMakeProject, gpu, meson_project, run, system_file, tool, topology, write
+from offloadarch.core import catalog
 from offloadarch.core.catalog import overlay, products, validation
 from offloadarch.core.machines import pci
 from offloadarch.selection import vocabulary
@@ -14,9 +15,8 @@ from offloadarch.selection.items import parse
 
 
 def test_the_catalog_is_valid():
-    folder = ROOT / "offloadarch/core/catalog"
-    for name in ("amd", "generics", "nvidia"):
-        jsonschema.validate(*(json.loads((folder / f"{file}.json").read_text()) for file in (name, "schema")))
+    for entries in catalog.of_vendors("processors").values():
+        jsonschema.validate(entries, catalog.load("schema"))
     assert validation.problems() == vocabulary.hidden_words() == []
 
 
@@ -41,7 +41,7 @@ def test_an_entry_that_collides_or_dangles_is_refused(copy, change, words):
     assert words in run(sys.executable, "-c", code, **there).stdout
 
 
-@pytest.mark.parametrize("file", sorted((ROOT / "offloadarch/core/catalog").glob("*.json")), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", sorted((ROOT / "offloadarch").rglob("*.json")), ids=lambda file: file.name)
 def test_no_key_stands_twice(file):
     assert json.loads(file.read_text(encoding="utf-8"), object_pairs_hook=overlay.without_repeated_keys)
 
@@ -74,6 +74,7 @@ def test_against_the_public_tables(tmp_path):
 
 
 @pytest.mark.parametrize("version", [14, 16, 19, 22])
+@pytest.mark.slow
 def test_against_a_compiler(version):
     assert "agrees" in run(sys.executable, ROOT / "tools/check_catalog.py", tool(f"clang-{version}")).stdout
 
@@ -96,12 +97,14 @@ def edit(root, change):
     return {"cwd": root, "env": {"PYTHONPATH": root}}
 
 
+@pytest.mark.slow
 def test_a_maintainer_is_told_what_to_add(copy):
     there = edit(copy, lambda entries: [entry for entry in entries if entry["name"] != "gfx1035"])
     said = run(sys.executable, "tools/check_catalog.py", tool("clang-14"), status=1, **there).stdout
     assert said.startswith("add gfx1035") and len(said.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_one_data_entry_reaches_every_front(copy, tmp_path):
     imaginary = {
         "name": "gfx1490", "architectures": ["rdna7"], "kind": "dgpu", "llvm": [30], "wave": 32,

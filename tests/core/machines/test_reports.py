@@ -6,7 +6,7 @@ import pytest
 
 import offloadarch
 from helpers import cli, error
-from offloadarch.core.machines.reports.report import Report
+from offloadarch.core.machines.reports.report import machine_in
 
 ROCMINFO = """ROCk module version 6.12.12 is loaded
 *******
@@ -139,7 +139,7 @@ def saved(folder, text):
 def test_each_tools_output(tmp_path, sample, paste):
     text, targets, driver = SAMPLES[sample]
     pasted = AS_PASTED[paste](text)
-    machine = Report(pasted.removeprefix("\ufeff")).machine("report")
+    machine = machine_in(pasted.removeprefix("\ufeff"), "report")
     assert sorted(str(device.target_id) for device in machine.devices) == sorted(targets.split())
     assert machine.runtime("nvidia").release == driver
     result = offloadarch.resolve(saved(tmp_path, pasted))
@@ -155,7 +155,7 @@ def test_the_report_is_a_machine_for_doctor(nvidia):
 
 
 def test_the_system_the_cpu_and_hips_release_are_read():
-    machine = Report(COLLECT_ENV + SAMPLES["collect_env with ROCm"][0]).machine("report")
+    machine = machine_in(COLLECT_ENV + SAMPLES["collect_env with ROCm"][0], "report")
     assert (machine.system, machine.cpu, machine.runtime("amd").release) == ("linux", "x86_64", (6, 4))
 
 

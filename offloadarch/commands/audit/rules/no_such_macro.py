@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 
 from offloadarch.commands.audit.findings import Finding
 from offloadarch.core import catalog
+from offloadarch.core.vendor import naming
 from offloadarch.sources import target_sets
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.memo import remembered
 from offloadarch.support.wording import suggestion
-from offloadarch.vendors.amd.facts import misreported
 
 
 def find(branch: Branch, defined_in_file: Collection[str]) -> Iterator[Finding]:
@@ -28,6 +28,6 @@ def _advice(name: str) -> tuple[str, str | None]:
     if tidy in target_sets.by_processor_macro():
         return f"If you mean {tidy}, check that the branch compiles for it: it never has.", tidy
     for chip in catalog.with_macros():
-        if misreported().get(tidy.strip("_")) == chip.name:
+        if naming(chip.name).corrected(tidy.strip("_")) == chip.name:
             return f"Old kernels report that name for {chip.name}, whose macro is {chip.macro}.", None
     return suggestion(name, target_sets.by_processor_macro()), None

@@ -102,7 +102,7 @@ def _problem(word: str, target: TargetId) -> str | None:
         return str(problem)
     if processor.successor:
         return f"{word} is retired; its successor is {processor.successor}."
-    return nvidia.retirement(target)
+    return nvidia.PART.retirement(target)
 
 
 def _shortest_selection(targets: Sequence[TargetId]) -> list[str]:

@@ -3,23 +3,37 @@
 import re
 from collections.abc import Iterator
 
-from offloadarch.core.machines.reports.sighting import GFX_ID, Sighting, vendor_by_name
+from offloadarch.core.catalog.products import vendor_by_name
+from offloadarch.core.machines.model import read_cpu
+from offloadarch.core.machines.reports.sighting import Sighting
 from offloadarch.core.machines.reports.text import Pasted
+from offloadarch.core.vendor import naming, vendor_of
 
-LISTING = "collect_env"
+_LISTING = "collect_env"
 _LABEL = "gpu models and configuration"
 # What follows a name if the line breaks were lost, or if a person or an old PyTorch added to it.
 _AFTER_NAME = (
     r"(?i) ?(?:\bGPU [0-9]+ ?:|\bMIG [0-9]|nvidia driver v|cudnn version|NoGCNArchNameOnOldPyTorch|\(UUID|[,;\[]| - )"
 )
 _LINE = r"[^\n`|<>\"]{0,120}"
-# With CUDA, the report has the lines of `nvidia-smi -L` without their UUIDs.
+# The report may have a numbered line for each GPU.
 _NUMBERED = rf"(?<!\wgpu )([0-9]{{1,3}})(?:-[0-9]{{1,3}})? ?: +(?=({_LINE}))"
 _SECTION = r" *:[\s>]*gpu [0-9](?:(?!nvidia driver v)[^\n]|\n(?=[\s>]*(?:gpu|mig) [0-9])){0,20000}"
-# With ROCm, it has one GPU's name and ID. The label is also in templates that people fill in themselves.
+# Or it has one GPU's name and ID. The label is also in templates that people fill in themselves.
 _ONE_GPU = rf" *: *({_LINE})"
 _NO_GPU = r"(?i)|no cuda.*|could not collect.*|n/?a|none|no gpus?|cpu( only)?|[{\W].*"
 _COUNT = r"(?i)^[0-9]+ ?[x*\u00d7] ?| [x*\u00d7] ?[0-9]+$"
+_STATED_ID = r"(?i) ?\(([\w-]+)((?::\w+[+-]){0,2})\)"
+# Python's description of its platform, such as Linux-6.8.0-48-generic-x86_64-with-glibc2.35.
+_PLATFORM = r" *: (linux|windows)-(?:[^ \n]{0,100}?-(x86_64|aarch64)\b)?"
+
+
+def systems(text: Pasted) -> set[str]:
+    return {match[1] for match in text.distinct("python platform", _PLATFORM)}
+
+
+def cpus(text: Pasted) -> set[str]:
+    return {cpu for match in text.distinct("python platform", _PLATFORM) if (cpu := read_cpu(match[2] or ""))}
 
 
 def sightings(text: Pasted) -> Iterator[Sighting]:
@@ -46,7 +60,9 @@ def _numbered_lines(section: re.Match[str]) -> Iterator[re.Match[str]]:
 
 def _gpu(printed: str, number: str) -> Sighting:
     name = re.sub(_COUNT, "", re.split(_AFTER_NAME, printed)[0])
-    stated = re.search(rf"(?i) ?\(({GFX_ID})\)", name)
-    if stated:
-        return Sighting(LISTING, "amd", name[: stated.start()], stated[1].lower(), number=number)
-    return Sighting(LISTING, vendor_by_name(name), name, number=number)
+    for stated in re.finditer(_STATED_ID, name):
+        processor = stated[1].lower()
+        if naming(processor).is_a_chip(processor):
+            target = processor + stated[2].lower()
+            return Sighting(_LISTING, vendor_of(processor), name[: stated.start()], target, number=number)
+    return Sighting(_LISTING, vendor_by_name(name), name, number=number)

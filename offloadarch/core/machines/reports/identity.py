@@ -10,17 +10,16 @@ from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.machines import pci
 from offloadarch.core.machines.model import Device
 from offloadarch.core.machines.reports import lspci
-from offloadarch.core.machines.reports.sighting import Sighting, device_id_of
-from offloadarch.core.target_id import TargetId, read_target
-from offloadarch.core.vendor import vendor_of
+from offloadarch.core.machines.reports.sighting import Sighting, device_id_of, readers
+from offloadarch.core.target_id import TargetId, in_mode, read_target
+from offloadarch.core.vendor import naming, vendor_of
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
-from offloadarch.vendors.amd.facts import misreported
 
 CUT = "..."
 
 
-class Identity(NamedTuple):
+class Identification(NamedTuple):
     # None if the evidence fits no processor, or several. Its product is the catalog's name, never the pasted text.
     device: Device | None
     # The processors that its PCI ID or its name may mean, whatever target ID the tool printed.
@@ -28,7 +27,7 @@ class Identity(NamedTuple):
     notes: tuple[Note, ...] = ()
 
 
-def identify(gpu: Sighting) -> Identity:
+def identify(gpu: Sighting) -> Identification:
     by_name = _by_name(gpu.name, gpu.vendor)
     device_id = gpu.device_id or device_id_of(gpu.name)
     card = pci.cards(gpu.vendor).get(int(device_id, 16)) if gpu.vendor and device_id else None
@@ -36,7 +35,7 @@ def identify(gpu: Sighting) -> Identity:
 
     target, notes = _stated_target(gpu)
     if target is None and len(candidates) != 1:
-        return Identity(None, candidates)
+        return Identification(None, candidates)
     target = target or TargetId(processor=min(candidates))
     if by_name and target.processor not in by_name:
         notes.append(_conflict(gpu, target, quoted(gpu.name), by_name))
@@ -44,7 +43,7 @@ def identify(gpu: Sighting) -> Identity:
         notes.append(_conflict(gpu, target, f"the GPU with PCI ID {device_id}", {card.processor: None}))
 
     product = by_name.get(target.processor) or (card.product if card and card.processor == target.processor else None)
-    return Identity(Device(target, product), candidates, tuple(notes))
+    return Identification(Device(target, product), candidates, tuple(notes))
 
 
 def _stated_target(gpu: Sighting) -> tuple[TargetId | None, list[Note]]:
@@ -53,23 +52,22 @@ def _stated_target(gpu: Sighting) -> tuple[TargetId | None, list[Note]]:
     if target is None:
         return None, []
     printed, notes = target.processor, []
-    name = misreported().get(printed, printed)
+    name = naming(printed).corrected(printed)
     if name != printed:
         reason = f"{gpu.tool} reports {printed} for a GPU that is {name}; a newer kernel agrees."
         notes.append(Note("detection", name, reason))
     if name not in catalog.processors():
         reason = f"{gpu.tool} reports {name}, which the catalog lacks, so only its name is known."
         return TargetId(processor=name), [Note("unknown-target", name, reason)]
-    modes = {mode: on for mode, on in target.features.items() if mode in catalog.processor(name).selectable}
-    return TargetId(processor=name, features=modes), notes
+    return in_mode(name, target.features), notes
 
 
 def _conflict(gpu: Sighting, target: TargetId, subject: str, expected: Mapping[str, object]) -> Note:
     reason = f"{subject} is {' or '.join(sorted(expected))}, but counts as {target}"
     if not gpu.target:
         return Note("conflict", str(target), f"{reason}, by its PCI ID.")
-    cause = " HSA_OVERRIDE_GFX_VERSION may have been set." if gpu.vendor == "amd" else ""
-    return Note("conflict", str(target), f"{reason}, which is the ID that {gpu.tool} prints.{cause}")
+    cause = readers()[target.vendor].why_another_target if target.vendor in readers() else ""
+    return Note("conflict", str(target), f"{reason}, which is the ID that {gpu.tool} prints. {cause}".rstrip())
 
 
 def _by_name(name: str, vendor: VendorName | None) -> Mapping[str, str | None]:
@@ -86,6 +84,6 @@ def _by_name(name: str, vendor: VendorName | None) -> Mapping[str, str | None]:
 
 
 def _by_description(name: str) -> Mapping[str, None]:
-    """Read a name from the table of PCI IDs, such as "Navi 31 [Radeon RX 7900 XTX]", which AMD's tools print too."""
+    """Read a name from the table of PCI IDs, such as "Navi 31 [Radeon RX 7900 XTX]", which other tools print too."""
     chip, _, names = name.partition(" [")
     return dict.fromkeys(lspci.by_description(chip, re.sub(r"\].*", "", names)))

@@ -1,49 +1,54 @@
 """Reads lspci's lines, such as "03:00.0 VGA compatible controller: NVIDIA Corporation AD102 [GeForce RTX 4090]"."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog import products
 from offloadarch.core.machines import pci
 from offloadarch.core.machines.reports.sighting import Sighting, slot_of
 from offloadarch.core.machines.reports.text import Pasted
+from offloadarch.core.vendor import VendorName
 
 # A whole line or a whole item of a selection. People often paste only the end of it, so most parts are optional.
-LINE = r"""(?ix)
+_LINE = r"""(?ix)
     (?<![^;\n]) [ \t]*
     (?: (?:[0-9a-f]{4}:)? [0-9a-f]{2}:[0-9a-f]{2}\.[0-7] [ ] [^:;\n]{1,50} :[ ] )?
-    (?: Advanced[ ]Micro[ ]Devices,[ ]Inc\.[ ]\[AMD(?:/ATI)?\][ ] | NVIDIA[ ]Corporation[ ] )?
+    (?: (?-x:COMPANIES) [ ] )?
     (?P<chip> \w[\w /.-]{0,40}? )
     (?: [ ]\[ (?![0-9a-f]{4}:) (?P<names> [^\]\n]{1,120} ) \] )?
-    (?: [ ]\[ (?P<pci_id> (?:1002|10de):[0-9a-f]{4} ) \] )?
+    (?: [ ]\[ (?P<pci_id> (?:VENDOR_IDS):[0-9a-f]{4} ) \] )?
     (?: [ ]\(rev[ ][0-9a-f]{2}\) )?
     [ \t\r]* (?![^;\n])
 """
 
 # In a report, a GPU is told from its card's audio and USB functions by its class.
 _CLASSES = ("vga compatible controller", "3d controller", "display controller", "processing accelerators")
-_VENDOR = r"(nvidia corporation|advanced micro devices(?:,? inc\.)?(?: \[amd(?:/ati)?\])?|ati technologies inc)"
 _AFTER_CLASS = (
-    rf"""(?: \[[0-9a-f]{{4}}\])?(?::|") +"?(?:{_VENDOR}"? +"?|(?=device \[?(?:1002|10de):))([^\n"`|<]{{1,200}})"""
+    r"""(?: \[[0-9a-f]{4}\])?(?::|") +"?(?:(?:COMPANIES)"? +"?|(?=device \[?VENDOR_IDS:))([^\n"`|<]{1,200})"""
 )
 # lspci -n prints only numbers.
 _NUMBERS = r"(?:(?<= 030[02]: ....:)|(?<= 0380: ....:)|(?<= 1200: ....:))([0-9a-f]{4})\b"
 
 
+def line_pattern() -> str:
+    return _for_vendors(_LINE, pci.vendor_ids())
+
+
 def sightings(text: Pasted) -> Iterator[Sighting]:
-    for device_class in _CLASSES:
-        for line in text.find(device_class, _AFTER_CLASS):
-            is_nvidia = "nvidia" in (line[1] or "") or "10de:" in line[2]
-            name = re.split(r"(?i) \(rev | \(prog-if | \[(?:1002|10de):", text.typed(line, 2))[0]
-            number = re.search(r"(?:(?:1002|10de):|^device )([0-9a-f]{4})\b", line[2])
-            yield Sighting(
-                "lspci", "nvidia" if is_nvidia else "amd", name, "", number[1] if number else "", _slot(line)
-            )
-    for line in text.find("1002:", _NUMBERS):
-        yield Sighting("lspci", "amd", device_id=line[1], slot=_slot(line))
-    for line in text.find("10de:", _NUMBERS):
-        yield Sighting("lspci", "nvidia", device_id=line[1], slot=_slot(line))
+    for vendor_id, vendor in pci.vendor_ids().items():
+        for device_class in _CLASSES:
+            for line in text.find(device_class, _for_vendors(_AFTER_CLASS, {vendor_id: vendor})):
+                name = re.split(rf"(?i) \(rev | \(prog-if | \[{vendor_id}:", text.typed(line))[0]
+                number = re.search(rf"(?:{vendor_id}:|^device )([0-9a-f]{{4}})\b", line[1])
+                yield Sighting("lspci", vendor, name, "", number[1] if number else "", _slot(line))
+        for line in text.find(f"{vendor_id}:", _NUMBERS):
+            yield Sighting("lspci", vendor, device_id=line[1], slot=_slot(line))
+
+
+def _for_vendors(pattern: str, by_id: Mapping[str, VendorName]) -> str:
+    companies = (products.brandings()[vendor].company or f"{vendor} corporation" for vendor in by_id.values())
+    return pattern.replace("COMPANIES", "|".join(companies)).replace("VENDOR_IDS", "|".join(by_id))
 
 
 def _slot(line: re.Match[str]) -> str:
@@ -70,7 +75,7 @@ def by_description(chip: str, names: str | None) -> set[str]:
     exact = _by_code_name(chip)
     if exact:
         return exact
-    # AMD's code names may end in a variant, as "Navi 21 XL" does.
+    # A code name may end in a variant, as "Navi 21 XL" does.
     by_chip = set(products.named(re.sub(r"(?i)(?<=[0-9]) [a-z]+(/.*)?$", "", chip)))
     if len(by_chip) == 1 or not names:
         return by_chip
@@ -79,6 +84,6 @@ def by_description(chip: str, names: str | None) -> set[str]:
 
 def _by_code_name(chip: str) -> set[str]:
     known = catalog.processors().values()
-    of_amd = {each.name for each in known if chip.lower() in map(str.lower, each.pci)}
-    # NVIDIA's code names may end in letters for the market, as AD103M and GA102GL do.
-    return of_amd or {each.name for each in known if each.chips and re.fullmatch(f"{each.chips}[A-Z]*", chip.upper())}
+    by_pci = {each.name for each in known if chip.lower() in map(str.lower, each.pci)}
+    # A code name may end in letters for the market, as AD103M and GA102GL do.
+    return by_pci or {each.name for each in known if each.chips and re.fullmatch(f"{each.chips}[A-Z]*", chip.upper())}

@@ -5,27 +5,26 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from offloadarch.core.catalog import products
-from offloadarch.core.machines.reports.identity import CUT, Identity, identify
-from offloadarch.core.machines.reports.sighting import Sighting
+from offloadarch.core.machines.reports.identity import CUT, Identification, identify
+from offloadarch.core.machines.reports.sighting import Sighting, readers
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed, quoted
 
 MAX_KINDS = 200
 _MAX_CHOICES = 4
-_BETTER_TOOLS = {"amd": "`rocminfo`", "nvidia": "`nvidia-smi --query-gpu=name,compute_cap --format=csv`"}
 
 
-class Kind(NamedTuple):
+class GpuKind(NamedTuple):
     """The GPUs that one listing describes in the same way."""
 
     gpu: Sighting
-    identity: Identity
+    identity: Identification
     amount: int
     slots: frozenset[str]
 
 
-def identified(sightings: Iterable[Sighting]) -> list[Kind]:
+def identified(sightings: Iterable[Sighting]) -> list[GpuKind]:
     """Return the kinds of GPU that the machine has. Raises OffloadArchError if any GPU stays unidentified."""
     kinds = _kinds(sightings)
     known = [kind for kind in kinds if kind.identity.device]
@@ -37,7 +36,7 @@ def identified(sightings: Iterable[Sighting]) -> list[Kind]:
     return [kind for kind in known if kind.gpu.target or not _is_among(kind, overridden, [kind])]
 
 
-def _kinds(sightings: Iterable[Sighting]) -> list[Kind]:
+def _kinds(sightings: Iterable[Sighting]) -> list[GpuKind]:
     places: dict[Sighting, set[tuple[str, str]]] = {}
     for gpu in dict.fromkeys(sightings):
         places.setdefault(gpu._replace(slot="", number=""), set()).add((gpu.slot, gpu.number))
@@ -45,14 +44,14 @@ def _kinds(sightings: Iterable[Sighting]) -> list[Kind]:
         reason = f"it describes more than the limit of {MAX_KINDS} different GPUs."
         raise failure("bad-file", "", reason, "Give each machine a file of its own.")
     return [
-        Kind(
+        GpuKind(
             gpu, identify(gpu), len({slot or number for slot, number in its}), frozenset(slot for slot, _ in its) - {""}
         )
         for gpu, its in places.items()
     ]
 
 
-def _is_among(kind: Kind, others: Sequence[Kind], everything: Sequence[Kind]) -> bool:
+def _is_among(kind: GpuKind, others: Sequence[GpuKind], everything: Sequence[GpuKind]) -> bool:
     """Return whether another listing has these very GPUs.
 
     That is so if it has their PCI slots. Without slots to compare, it must have enough GPUs that may be these, and no
@@ -68,7 +67,7 @@ def _is_among(kind: Kind, others: Sequence[Kind], everything: Sequence[Kind]) ->
     return any(amount >= kind.amount and totals[listing] >= needed for listing, amount in _amounts(alike).items())
 
 
-def _amounts(kinds: Iterable[Kind]) -> Counter[str]:
+def _amounts(kinds: Iterable[GpuKind]) -> Counter[str]:
     """Return how many GPUs each listing has."""
     amounts: Counter[str] = Counter()
     for kind in kinds:
@@ -76,12 +75,12 @@ def _amounts(kinds: Iterable[Kind]) -> Counter[str]:
     return amounts
 
 
-def _is_of_vendor(known: Kind, kind: Kind) -> bool:
+def _is_of_vendor(known: GpuKind, kind: GpuKind) -> bool:
     device = known.identity.device
     return device is not None and kind.gpu.vendor in (None, device.target_id.vendor)
 
 
-def _may_be_the_same(kind: Kind, known: Kind) -> bool:
+def _may_be_the_same(kind: GpuKind, known: GpuKind) -> bool:
     if kind.gpu.device_id and known.gpu.device_id:
         return kind.gpu.device_id == known.gpu.device_id
     if kind.identity.candidates and known.identity.device:
@@ -93,7 +92,7 @@ def _may_be_the_same(kind: Kind, known: Kind) -> bool:
     return not other_name or name in other_name
 
 
-def _unidentified(kind: Kind) -> OffloadArchError:
+def _unidentified(kind: GpuKind) -> OffloadArchError:
     gpu, candidates = kind.gpu, kind.identity.candidates
     subject = quoted(gpu.name) if gpu.name else "a GPU"
     if gpu.device_id:
@@ -107,6 +106,8 @@ def _unidentified(kind: Kind) -> OffloadArchError:
         why = f"which may be any of {listed(sorted(candidates))}"
     else:
         why = "which the catalog can't identify" if gpu.name or gpu.device_id else "without saying which it is"
-    tools = _BETTER_TOOLS.get(gpu.vendor or "") or " or ".join(_BETTER_TOOLS.values())
-    fix = f"Add the output of {tools} from that machine, or name the GPUs yourself."
+    tools = " or ".join(
+        f"`{reader.best_command}`" for vendor, reader in readers().items() if gpu.vendor in (None, vendor)
+    )
+    fix = f"Add the output of {tools} from that machine, or name the GPUs yourself." if tools else "Name it yourself."
     return OffloadArchError(Note("unidentified", gpu.name, f"{gpu.tool} lists {subject}, {why}.", fix))

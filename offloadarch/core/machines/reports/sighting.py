@@ -1,16 +1,15 @@
-"""The record of what one tool says about one GPU, and the patterns that several tools share."""
+"""What one tool says about one GPU, and the protocol of the readers of a vendor's tools."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple, Protocol
 
-from offloadarch.core.catalog.model import VendorName
+from offloadarch.core import plugins
+from offloadarch.core.machines.reports.text import Pasted
+from offloadarch.core.vendor import VendorName, Version
+from offloadarch.support.notes import Note
 
-# An AMD processor with its modes, as in gfx90a:sramecc+:xnack-. A generic target does not match.
-GFX_ID = r"gfx[1-9][0-9]{1,3}[0-9a-f](?:-strict)?(?![\w-])(?::(?:sramecc|xnack)[+-]){0,2}"
 PCI_ADDRESS = r"(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
-# The words with which a GPU's name begins.
-NVIDIA_BRANDS = ("nvidia", "tesla", "quadro", "geforce", "titan", "grid")
-_AMD_BRANDS = ("amd", "radeon", "instinct", "firepro")
 
 
 class Sighting(NamedTuple):
@@ -36,6 +35,31 @@ class Sighting(NamedTuple):
         return self.listing.partition(" ")[0]
 
 
+class ReportReader(Protocol):
+    """Finds what one vendor's tools say in pasted text."""
+
+    # The tools whose output it reads, and the command that says best which GPUs a machine has.
+    tools: tuple[str, ...]
+    best_command: str
+    # Words that its tools print on one system only, each with that system.
+    systems: Mapping[str, str] = {}
+    # A sentence on why a tool may print another target than the GPU's name implies.
+    why_another_target: str = ""
+
+    def sightings(self, text: Pasted) -> Iterable[Sighting]: ...
+
+    def releases(self, text: Pasted) -> set[Version]:
+        """Return the releases of the vendor's runtime that the text names."""
+
+    def remarks(self, source: str, tools: Collection[str]) -> list[Note]:
+        """Return what a user should know if only these tools list the vendor's GPUs."""
+        return []
+
+
+def readers() -> Mapping[VendorName, ReportReader]:
+    return plugins.vendor_parts("reports")
+
+
 def slot_of(address: str | None) -> str:
     """Return "03:00" for a PCI address such as 0000:03:00.0, and nothing for any other text."""
     found = re.search(r"([0-9a-f]{2}:[0-9a-f]{2})\.[0-7]", (address or "").lower())
@@ -46,11 +70,3 @@ def device_id_of(number: str | None) -> str:
     """Return "744c" for "0x744C", and nothing for any other text."""
     found = re.fullmatch(r"0x([0-9a-f]{4})", (number or "").strip().lower())
     return found[1] if found else ""
-
-
-def vendor_by_name(name: str) -> VendorName | None:
-    """Return the vendor whose brand a GPU's name begins with, if it begins with one."""
-    first_word = re.split(r"\W", name.lower())[0]
-    if first_word in NVIDIA_BRANDS:
-        return "nvidia"
-    return "amd" if first_word in _AMD_BRANDS else None

@@ -1,4 +1,4 @@
-"""Reads the CSV that nvidia-smi, rocm-smi and amd-smi print, from the middle of other text or from a spreadsheet."""
+"""Reads the CSV that the vendors' tools print, from the middle of other text or from a spreadsheet."""
 
 import re
 from collections.abc import Collection, Iterator

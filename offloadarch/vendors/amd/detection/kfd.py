@@ -9,7 +9,7 @@ from offloadarch.core import catalog
 from offloadarch.core.machines import pci, sysfs
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
-from offloadarch.vendors.amd.facts import amd_facts, misreported
+from offloadarch.vendors.amd.facts import amd_facts
 from offloadarch.vendors.amd.vendor import Amd, gfx_name, kfd_version
 
 _FOLDERS = ("sys/class/kfd/kfd/topology/nodes", "sys/devices/virtual/kfd/kfd/topology/nodes")
@@ -158,7 +158,7 @@ def _identify(name: str, properties: _Properties) -> tuple[str | None, list[Note
     """Return a node's processor, with a note if it is unknown or not the one that the kernel reports."""
     version = properties.gfx_target_version
     reported = gfx_name(*kfd_version(version))
-    corrected = _by_pci_id(properties) or misreported().get(reported)
+    corrected = _by_pci_id(properties) or (reported and Amd().corrected(reported))
     if corrected and reported and corrected != reported:
         reason = f"the kernel reports {reported} for a GPU that is {corrected}; a newer kernel agrees."
         return corrected, [Note("detection", corrected, reason)]

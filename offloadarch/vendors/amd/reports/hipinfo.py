@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from offloadarch.core.machines.reports.sighting import GFX_ID, Sighting, vendor_by_name
+from offloadarch.core.catalog.products import vendor_by_name
+from offloadarch.core.machines.reports.sighting import Sighting
 from offloadarch.core.machines.reports.text import NAME, Pasted
+from offloadarch.vendors.amd.reports.rocminfo import GFX_ID
 
 _FIELDS = {
     "name": ("device#", rf" +[0-9]+\s[^a-z]{{0,80}}name: +({NAME})"),

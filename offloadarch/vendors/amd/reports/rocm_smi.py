@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from offloadarch.core.machines import pci
 from offloadarch.core.machines.reports import tables
-from offloadarch.core.machines.reports.sighting import GFX_ID, Sighting, device_id_of, slot_of
+from offloadarch.core.machines.reports.sighting import Sighting, device_id_of, slot_of
 from offloadarch.core.machines.reports.text import NAME, Pasted
+from offloadarch.vendors.amd.reports.rocminfo import GFX_ID
 
 _LABELS = ("card series", "device name", "card model", "device id", "gpu id", "gfx version", "pci bus")
 _LABEL = "|".join(_LABELS)

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from offloadarch.core.machines.reports.sighting import GFX_ID, Sighting
+from offloadarch.core.machines.reports.sighting import Sighting
 from offloadarch.core.machines.reports.text import NAME, Pasted
 
+# A processor with its modes, as in gfx90a:sramecc+:xnack-. A generic target does not match.
+GFX_ID = r"gfx[1-9][0-9]{1,3}[0-9a-f](?:-strict)?(?![\w-])(?::(?:sramecc|xnack)[+-]){0,2}"
 _ISA = "amdgcn-amd-amdhsa--"
 # The label must be just "Name", and not the end of gcnArchName or of the "ISA Name" in a compiler's log.
 _AFTER_NAME = r"(?<![\w.]name:)(?<!isa name:)(?<!- name:) +"

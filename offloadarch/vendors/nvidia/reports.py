@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from offloadarch.core.catalog.model import Version
 from offloadarch.core.machines.reports import tables
-from offloadarch.core.machines.reports.sighting import NVIDIA_BRANDS, PCI_ADDRESS, Sighting, slot_of
+from offloadarch.core.machines.reports.sighting import PCI_ADDRESS, ReportReader, Sighting, slot_of
 from offloadarch.core.machines.reports.text import NAME, Pasted
 from offloadarch.vendors.nvidia import vendor
+from offloadarch.vendors.nvidia.branding import NvidiaBranding
 
 # |   0  NVIDIA GeForce RTX 4070        Off |   00000000:2D:00.0  On |
 _ROW = (
@@ -30,9 +31,10 @@ _XML = {
     "device_id": ("<pci_device_id>", r"([0-9a-f]{4})10de"),
 }
 
+_BRANDS = ("nvidia", *NvidiaBranding.first_words)
 _COLUMNS = ("name", "gpu_name", "compute_cap", "index", "pci.bus_id", "pci.device_id", "driver_version")
 # Old drivers print no brand before a name such as A100, and a GPU that is not yet released has no name.
-_NAME_IN_A_CELL = rf"(?i)(?:{'|'.join(NVIDIA_BRANDS)})\b|[ahlp][0-9]{{1,3}}\b|graphics device|\["
+_NAME_IN_A_CELL = rf"(?i)(?:{'|'.join(_BRANDS)})\b|[ahlp][0-9]{{1,3}}\b|graphics device|\["
 _DRIVER = r"[0-9]{3}\.[0-9]{1,3}(?:\.[0-9]{1,3})?"
 # Without its header, a row is told from other text by a name and then a driver, a quantity, a UUID or an address.
 _CELLS_AFTER_NAME = (
@@ -46,31 +48,35 @@ _VERSIONS = rf" *: ({_DRIVER})\b(?:[\s>|]+cuda (?:umd )?version *: ([0-9]{{1,2}}
 _VERSIONS_IN_XML = rf"({_DRIVER})</driver_version>(?:\s*<cuda_version>([0-9]{{1,2}}\.[0-9]))?"
 
 
-def sightings(text: Pasted) -> Iterator[Sighting]:
-    for row in text.distinct("|", _ROW):
-        yield Sighting("nvidia-smi", "nvidia", text.typed(row, 2), slot=slot_of(row[3]), number=row[1])
-    if "(uuid: " in text.lower:
-        for line in text.distinct("gpu ", _LISTED):
-            yield Sighting("nvidia-smi -L", "nvidia", text.typed(line, 2), number=line[1])
-    for lost in text.distinct("unable to determine the device handle for gpu", _LOST):
-        yield Sighting("nvidia-smi", "nvidia", slot=slot_of(lost[1]))
-    for fields in (_QUERY, _XML):
-        if fields["name"][0] in text.lower:
-            yield from _queried(text.records(fields))
-    yield from map(_csv_gpu, text.once(_csv_rows))
+class NvidiaReportReader(ReportReader):
+    tools = ("nvidia-smi",)
+    best_command = "nvidia-smi --query-gpu=name,compute_cap --format=csv"
+    systems: Mapping[str, str] = {"persistence-m": "linux", "tcc/wddm": "windows", "driver-model": "windows"}
 
+    def sightings(self, text: Pasted) -> Iterator[Sighting]:
+        for row in text.distinct("|", _ROW):
+            yield Sighting("nvidia-smi", "nvidia", text.typed(row, 2), slot=slot_of(row[3]), number=row[1])
+        if "(uuid: " in text.lower:
+            for line in text.distinct("gpu ", _LISTED):
+                yield Sighting("nvidia-smi -L", "nvidia", text.typed(line, 2), number=line[1])
+        for lost in text.distinct("unable to determine the device handle for gpu", _LOST):
+            yield Sighting("nvidia-smi", "nvidia", slot=slot_of(lost[1]))
+        for fields in (_QUERY, _XML):
+            if fields["name"][0] in text.lower:
+                yield from _queried(text.records(fields))
+        yield from map(_csv_gpu, text.once(_csv_rows))
 
-def cuda_drivers(text: Pasted) -> set[Version]:
-    """Return the CUDA version of each driver that the text names. PyTorch's report uses the same words."""
-    stated = [
-        *text.distinct("driver version", _VERSIONS),
-        *text.distinct("kmd version", _VERSIONS),
-        *text.distinct("<driver_version>", _VERSIONS_IN_XML),
-    ]
-    with_cuda = {match[1] for match in stated if match[2]}
-    numbers = {match[1] for match in stated} | {row.get("driver_version", "") for row in text.once(_csv_rows)}
-    printed = {match[2] for match in stated if match[2]} | (numbers - with_cuda)
-    return {version for version in map(vendor.PART.read_release, printed) if version}
+    def releases(self, text: Pasted) -> set[Version]:
+        """Return the CUDA version of each driver that the text names. PyTorch's report uses the same words."""
+        stated = [
+            *text.distinct("driver version", _VERSIONS),
+            *text.distinct("kmd version", _VERSIONS),
+            *text.distinct("<driver_version>", _VERSIONS_IN_XML),
+        ]
+        with_cuda = {match[1] for match in stated if match[2]}
+        numbers = {match[1] for match in stated} | {row.get("driver_version", "") for row in text.once(_csv_rows)}
+        printed = {match[2] for match in stated if match[2]} | (numbers - with_cuda)
+        return {version for version in map(vendor.PART.read_release, printed) if version}
 
 
 def _queried(gpus: list[dict[str, str]]) -> Iterator[Sighting]:
@@ -89,7 +95,7 @@ def _csv_rows(text: Pasted) -> list[dict[str, str]]:
 
 
 def _rows_without_header(text: Pasted) -> Iterator[dict[str, str]]:
-    for brand in NVIDIA_BRANDS:
+    for brand in _BRANDS:
         starts_a_cell = rf"(?:(?<=\n{brand} )|(?<=[\n,> ] {brand} ))"
         for row in text.distinct(f"{brand} ", rf"{starts_a_cell}([^\n,]{{1,60}}){_CELLS_AFTER_NAME}"):
             yield {"name": text.typed(row, 0).partition(",")[0], "driver_version": row[2] or row[3] or ""}
@@ -115,3 +121,6 @@ def _name(row: Mapping[str, str]) -> str:
 def _target(row: Mapping[str, str]) -> str:
     capability = re.fullmatch(r"([1-9][0-9]?)\.([0-9])", row.get("compute_cap", ""))
     return f"sm_{capability[1]}{capability[2]}" if capability else ""
+
+
+PART = NvidiaReportReader()

@@ -1,4 +1,4 @@
-"""Finds the processor of an APU's graphics by the name of its CPU, such as Ryzen 7 5700G."""
+"""The names of AMD's products. An APU's graphics also go by the name of its CPU, such as Ryzen 7 5700G."""
 
 import re
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from offloadarch.core import catalog
+from offloadarch.core.catalog.products import Branding
 
 # What a CPU's own name string has after the model: "w/ Radeon 780M Graphics", "8-Core Processor".
 _DESCRIPTION = r"( (with |w/ ?)radeon( (rx|vega|laptop|graphics|gfx|[0-9]{3,4}[ms]))*| ([0-9]+ core )?processor| apu)$"
@@ -13,9 +14,15 @@ _DESCRIPTION = r"( (with |w/ ?)radeon( (rx|vega|laptop|graphics|gfx|[0-9]{3,4}[m
 _NOT_THE_MODEL = ("pro", "3", "5", "7", "9")
 
 
-def named(text: str) -> Mapping[str, str]:
-    """Return the processor for a CPU's name in lower case, with the full name. An unknown name has none."""
-    return _by_model().get(_model(re.sub(_DESCRIPTION, "", text)), {})
+class AmdBranding(Branding):
+    optional_words = ("radeon", "instinct", "rx", "ai", "pro")
+    first_words = ("radeon", "instinct", "firepro", "ryzen", "vega")
+    # People and old drivers add a brand that the name lacks, or shorten one: Radeon 7900 XTX.
+    respellings = ((r"^\s*(amd[-_\s]+)?radeon[-_\s]+(?=instinct|firepro|(mi|w)?[0-9])", ""),)
+    company = r"advanced micro devices(?:,? inc\.)?(?: \[amd(?:/ati)?\])?|ati technologies inc"
+
+    def by_other_name(self, text: str) -> Mapping[str, str] | None:
+        return _by_model().get(_model(re.sub(_DESCRIPTION, "", text)), {}) if text.startswith("ryzen") else None
 
 
 def _model(name: str) -> str:
@@ -30,3 +37,6 @@ def _by_model() -> Mapping[str, Mapping[str, str]]:
         for model in models:
             table[_model(model)][processor] = f"Ryzen {model}"
     return dict(table)
+
+
+PART = AmdBranding()

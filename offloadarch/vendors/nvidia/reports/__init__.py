@@ -1,1 +1,0 @@
-"""Reads the output of NVIDIA's tools."""
