@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from offloadarch.commands.audit.findings import Audit
     from offloadarch.commands.compare.model import Comparison
     from offloadarch.commands.detect.command import Detection
-    from offloadarch.commands.doctor.diagnosis import Diagnosis
+    from offloadarch.commands.doctor.results import Diagnosis
     from offloadarch.commands.slim.report import Slimming
     from offloadarch.judge.inspection import Inspection
     from offloadarch.selection.resolution import Resolution

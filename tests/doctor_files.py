@@ -6,12 +6,35 @@ import runpy
 import tarfile
 
 import msgpack
+import pytest
 
 import offloadarch
-from helpers import ROOT, write
+from helpers import ROOT, compile_hip, run, tool, write
 
 SWEEP = runpy.run_path(str(ROOT / "tools/sweep_loader.py"))
 elf = SWEEP["elf"]
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """Links a library with a unit for each list of targets."""
+    folder = tmp_path_factory.mktemp("objects")
+    linked = {}
+
+    def link(path, *lists, flags=()):
+        key = (lists, *flags)
+        if key not in linked:
+            objects = [folder / f"k{targets.encode().hex()}.o" for targets in lists]
+            for targets, file in zip(lists, objects, strict=True):
+                if not file.exists():
+                    compile_hip(file, f"--offload-arch={targets}")
+            run(tool("clang-22"), "-shared", "-nostdlib", "-Wl,-z,muldefs", *objects, *flags, "-o", folder / "out")
+            linked[key] = (folder / "out").read_bytes()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(linked[key])
+        return path
+
+    return link
 
 
 def verdicts(paths, runs_on=None):

@@ -1,12 +1,16 @@
 """Plain records for the tests of `doctor`'s rules."""
 
-from collections import Counter
-
-from offloadarch.commands.doctor.libraries import Library, Package
-from offloadarch.commands.doctor.machine import Gpu, Machine
+from offloadarch.core.machines.model import Device, Machine
 from offloadarch.core.runtime import Entry, Runtime
 from offloadarch.core.target_id import TargetId
+from offloadarch.formats.filesystem import Disk
+from offloadarch.formats.hosts.linking import Linking
+from offloadarch.formats.kernel_data import KernelData
 from offloadarch.formats.model import Location
+from offloadarch.formats.packages import Package
+from offloadarch.judge.library import Library, UnreadPart
+from offloadarch.judge.units import Holder, TargetCode, Unit
+from offloadarch.support.notes import Note
 
 target = TargetId.parse
 
@@ -18,30 +22,40 @@ def version(text):
 def code(text):
     """One unit, such as "sm_80 compute_80@13.2", where @ gives the first release that reads the entry."""
     parts = (word.partition("@") for word in text.split())
-    return frozenset(Entry(target(name), version(needs) or ()) for name, _, needs in parts)
+    return tuple(TargetCode(Entry(target(name), version(needs) or ()), 1, 1) for name, _, needs in parts)
 
 
-def library(*units, name="a.so", package=None, folder="lib", **fields):
-    counts = Counter(map(code, units))
-    targets = tuple(sorted({entry.target for each in counts for entry in each}))
+def library(*units, name="a.so", package=None, folder="lib", unread="", cpu=None, system=None, **fields):
+    location = Location(f"{folder}/{name}")
+    vendor = fields.pop("vendor", next((code(each)[0].target.vendor for each in units if each), "amd"))
     owner = Package(package, "1.0") if package else None
-    defaults = {"vendor": targets[0].vendor if targets else "amd", "targets": targets, "package": owner}
-    homes = frozenset([owner or Location(folder)])
-    return Library(Location(f"{folder}/{name}"), units=counts, **{**defaults, "homes": homes, **fields})
+    return Library(
+        location,
+        vendor,
+        units=tuple(Unit(Holder(location), vendor, code(each)) for each in units),
+        unread=(UnreadPart(Note("unread", name, unread), unread),) if unread else (),
+        linking=Linking(system or "linux", cpu or "x86_64") if cpu or system else None,
+        package=owner,
+        homes=frozenset([owner or Location(folder)]),
+        **fields,
+    )
 
 
 def machine(*gpus, driver=None, hip=None, **fields):
-    cards = tuple(Gpu(target(each)) if isinstance(each, str) else each for each in gpus)
+    devices = tuple(Device(target(each)) if isinstance(each, str) else each for each in gpus)
     runtime = driver if isinstance(driver, Runtime) else Runtime(version(driver))
-    return Machine("m", cards, runtime, version(hip), **fields)
+    return (
+        Machine(devices, name="m", **fields).with_runtime("nvidia", runtime).with_runtime("amd", Runtime(version(hip)))
+    )
 
 
-class Files:
+class Files(KernelData):
     """Kernel files that fall short on the GPUs whose IDs hold `where`."""
 
     noun = "Tensile files"
 
     def __init__(self, shortfall=None, where="", project="rocBLAS"):
+        super().__init__(Disk(), "data")
         self.project = project
         self._shortfall = shortfall
         self._where = where

@@ -17,8 +17,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from offloadarch.commands.doctor import volumes
 from offloadarch.formats.hosts import glibc
+from offloadarch.formats.hosts.linking import Linking
+from offloadarch.formats.hosts.loader import Loader
+from offloadarch.formats.walk import Walk
 
 LOADER = glibc.USUAL_LOADERS[platform.machine()]
 GIVES_UP = "it gives up"
@@ -143,11 +145,20 @@ def by_ld_so(tree: Tree) -> list[str]:
     return _real_paths(tree, [path for path in paths if not path.startswith("linux-vdso")])
 
 
+def loader_with(environment: dict[str, str]) -> Loader:
+    walk = Walk()
+
+    def linking_of(path: str) -> Linking | None:
+        return next((file.linking for file in walk.records(walk.disk, path)), None)
+
+    return Loader(walk.disk, environment, linking_of)
+
+
 def by_doctor(tree: Tree) -> list[str]:
     before = os.getcwd()
     os.chdir(tree.working_folder)
     try:
-        dependencies = volumes.of_disk(tree.environment, ()).loader.dependencies(tree.program)
+        dependencies = loader_with(tree.environment).dependencies(tree.program)
     finally:
         os.chdir(before)
     # What LD_PRELOAD names may fail to load, unless a file needs it too.

@@ -5,7 +5,7 @@ The other implementation is containers/file_tree.py, for what an archive or a co
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Protocol
 
 from offloadarch.formats.io.limits import Unreadable
@@ -15,7 +15,7 @@ from offloadarch.formats.model import Location
 MAX_READ_BYTES = 64 << 20
 
 
-class FileSystem(Protocol):
+class FileSystem(Hashable, Protocol):
     """Files and folders by their paths. Every method follows symbolic links."""
 
     def is_file(self, path: str) -> bool: ...

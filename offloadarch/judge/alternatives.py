@@ -4,20 +4,22 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
+from functools import cache
 
 from offloadarch.core.runtime import Entry
-from offloadarch.judge.model import Origin, Unit
+from offloadarch.core.vendor import naming
+from offloadarch.judge.units import Holder, Unit
 from offloadarch.support.notes import Note
 
-_FEATURES = r"(?:[:_-]?(?:xnack|sramecc)(?:[+-]|_?(?:on|off))?)*"
-
 # The entries of each of a file's units.
-Files = dict[Origin, list[frozenset[Entry]]]
+UnitsByFile = dict[Holder, list[frozenset[Entry]]]
 
 
 def needs(units: Iterable[Unit]) -> tuple[Counter[frozenset[Entry]], list[Note]]:
     """Count the sets of code of which a GPU must load something: one for each unit, with alternatives as one."""
-    files = by_file(units)
+    files: UnitsByFile = defaultdict(list)
+    for unit in units:
+        files[unit.origin].append(unit.entries)
     all_groups = groups(files)
     found: Counter[frozenset[Entry]] = Counter()
     for group in all_groups:
@@ -34,45 +36,47 @@ def needs(units: Iterable[Unit]) -> tuple[Counter[frozenset[Entry]], list[Note]]
     return found, [Note("alternatives", one, reason)]
 
 
-def by_file(units: Iterable[Unit]) -> Files:
-    files: Files = defaultdict(list)
-    for unit in units:
-        files[unit.origin].append(unit.entries)
-    return files
-
-
-def groups(files: Files) -> list[list[Origin]]:
+def groups(files: UnitsByFile) -> list[list[Holder]]:
     """Return the files in groups of alternatives. A file that has none is a group by itself."""
-    found: dict[Hashable, list[Origin]] = defaultdict(list)
+    found: dict[Hashable, list[Holder]] = defaultdict(list)
     times_seen: Counter[Hashable] = Counter()
     for origin, units in files.items():
         entries = frozenset().union(*units)
-        family = _family(origin, entries)
+        key = family(origin, {entry.target.processor for entry in entries}) or origin
         # Two files of a family with the same code are two things to load, and not two ways to load one thing.
-        times_seen[family, entries] += 1
-        found[family, times_seen[family, entries]].append(origin)
+        times_seen[key, entries] += 1
+        found[key, times_seen[key, entries]].append(origin)
     return list(found.values())
+
+
+def family(origin: Holder, processors: set[str]) -> str | None:
+    """Return a pattern that matches a file and its alternatives, or None if it can have none.
+
+    They hold one processor each, and their paths differ only in its name. Bare device code may also differ in its
+    suffix, as k_sm_86.cubin and k_compute_75.ptx do. If its path names no processor, the folder and suffix must match.
+    """
+    if origin.kind not in ("host", "bare") or len(processors) != 1:
+        return None
+    pattern = path_without_processor(origin.file, min(processors))
+    if origin.kind == "host":
+        return pattern
+    if pattern is None:
+        return os.path.join(os.path.dirname(origin.file), "*" + os.path.splitext(origin.file)[1])
+    return re.sub(r"\.[a-z]+(\.(gz|bz2|xz|zst))?\Z", ".*", pattern)
 
 
 def path_without_processor(path: str, processor: str) -> str | None:
     """Return the path with * in place of the processor's name and features, or None if it does not name it."""
-    spellings = processor.replace("-", "[-_]").replace("sm_", "(?:sm|compute)_?")
-    pattern, count = re.subn(f"{spellings}(?![0-9]){_FEATURES}", "*", path, flags=re.IGNORECASE)
+    pattern, count = _spellings(processor).subn("*", path)
     return pattern if count else None
 
 
-def _family(origin: Origin, entries: frozenset[Entry]) -> Hashable:
-    """Return a key that alternatives share.
-
-    They hold one processor each, and their paths differ only in its name. Files of bare device code whose paths name
-    no processor are alternatives if they have the same folder and suffix.
-    """
-    processors = {entry.target.processor for entry in entries}
-    if origin.role in ("linked", "data") or len(processors) != 1:
-        return origin
-    pattern = path_without_processor(origin.file, processors.pop())
-    if pattern is not None:
-        return pattern
-    if origin.role == "bare":
-        return os.path.dirname(origin.file), os.path.splitext(origin.file)[1]
-    return origin
+@cache
+def _spellings(processor: str) -> re.Pattern[str]:
+    """Return a pattern for the ways in which file names spell a processor, such as sm86 or gfx90a_xnack_off."""
+    vendor = naming(processor)
+    prefix = next(filter(processor.startswith, vendor.prefixes), "")
+    prefixes = "|".join(each.replace("_", "_?") for each in vendor.prefixes)
+    number = processor.removeprefix(prefix).replace("-", "[-_]")
+    features = f"(?:[:_-]?(?:{'|'.join(vendor.features)})(?:[+-]|_?(?:on|off))?)*" if vendor.features else ""
+    return re.compile(f"(?:{prefixes}){number}(?![0-9]){features}", re.IGNORECASE)

@@ -1,43 +1,23 @@
-"""Answers questions about contents: whether they are exactly a given list, and whether they load on given GPUs."""
+"""Answers two strict questions about files: whether they hold exactly a list, and whether all of them loads on GPUs."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from offloadarch.core import loading
-from offloadarch.core.runtime import Entry, Runtime
-from offloadarch.core.target_id import TargetId, bare
-from offloadarch.core.vendor import vendors as all_vendors
-from offloadarch.judge import alternatives
-from offloadarch.judge.contents import Contents, merge
-from offloadarch.judge.model import Origin, Unit
-from offloadarch.support.errors import failure
+from offloadarch.core.machines.model import Device, Machine
+from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.vendor import vendors
+from offloadarch.judge import loads, reading
+from offloadarch.judge.library import Library, with_alternatives_joined
+from offloadarch.judge.loads import Load
+from offloadarch.judge.reading import Contents
+from offloadarch.judge.units import Unit
+from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note, texts
 from offloadarch.support.wording import clauses, listed
-from offloadarch.vendors.amd.kernel_data import kernel_data
 
 _MAX_NAMED = 5
-
-
-class Questions(NamedTuple):
-    expected: Sequence[TargetId] | None
-    gpus: Sequence[TargetId] | None
-    # The files are the parts of one build target, which need not have code for every vendor of its list.
-    together: bool = False
-    runtime: Runtime = loading.NEWEST
-    # With `together`: the vendors that the build target has sources for, and so must have code for.
-    vendors: frozenset[str] = frozenset()
-
-    def for_vendors_in(self, units: Sequence[Unit]) -> "Questions":
-        """Return the questions without the targets of vendors that the files are not meant to have code for."""
-        vendors = self.vendors | {unit.vendor for unit in units}
-
-        def narrowed(targets: Sequence[TargetId] | None) -> Sequence[TargetId] | None:
-            if targets is None:
-                return None
-            return [target for target in targets if target.vendor in vendors] or targets
-
-        return self._replace(expected=narrowed(self.expected), gpus=narrowed(self.gpus))
 
 
 class Held(NamedTuple):
@@ -51,23 +31,17 @@ class Held(NamedTuple):
     stored: int = 0
 
 
-class File(NamedTuple):
+class InspectedFile(NamedTuple):
     file: str
     targets: tuple[TargetId, ...]
     units: int
     code: tuple[Held, ...]
 
 
-class Load(NamedTuple):
-    target: TargetId
-    units: int
-
-
 class Fit(NamedTuple):
-    """What one GPU loads from a set of units. The units of files that are alternatives count as one."""
+    """What one GPU loads from all the files. The units of files that are alternatives count as one."""
 
     gpu: TargetId
-    # A unit counts for each code object that it loads in some mode, or under some runtime.
     loads: tuple[Load, ...]
     units_without: int
     reasons: tuple[str, ...]
@@ -76,7 +50,7 @@ class Fit(NamedTuple):
 
 class Inspection(NamedTuple):
     units: tuple[Unit, ...]
-    files: tuple[File, ...]
+    files: tuple[InspectedFile, ...]
     runs_on: tuple[Fit, ...]
     remarks: tuple[Note, ...]
     faults: tuple[Note, ...]
@@ -106,23 +80,54 @@ class Inspection(NamedTuple):
         return not self.faults
 
 
-def judge(found: Mapping[str, Contents], questions: Questions, notes: list[Note]) -> Inspection:
-    """Answer the questions about the contents of each path. The result's remarks start with `notes`."""
-    whole = merge(found.values())
-    if questions.together:
-        found = {listed(found): whole}
-        questions = questions.for_vendors_in(whole.units)
-    files = []
+def machine_for(targets: Iterable[TargetId]) -> Machine:
+    """Return a machine with every GPU that a list is built for, and the newest runtimes."""
+    concrete = (target for target in targets if not facts(target).is_portable)
+    return Machine(tuple(map(Device, sorted({gpu for each in concrete for gpu in loading.rule(each).gpus(each)}))))
+
+
+def list_targets(path: str) -> Inspection:
+    """Return what a file holds. Raises OffloadArchError if it holds no device code, or if any of it went unread."""
+    found = inspect(reading.read([path], is_for_gpus=False), expected=[])
+    faults = [fault for fault in found.faults if fault.code != "unexpected-list"]
+    if faults:
+        raise OffloadArchError(*faults)
+    return found
+
+
+def inspect(
+    found: Sequence[Contents], expected: Collection[TargetId] | None = None, machines: Sequence[Machine] | None = None
+) -> Inspection:
+    """Check that each path holds exactly the expected list, and that all of it loads on each GPU of the machines."""
+    pairs = [(device.target_id, machine) for machine in machines or () for device in machine.devices]
+    files = [InspectedFile(each.path, tuple(each.targets), len(each.units), held(each.units)) for each in found]
+    notes: list[Note] = []
     faults: list[Note] = []
-    for path, contents in found.items():
-        file = File(path, tuple(contents.targets), len(contents.units), held(contents.units))
-        files.append(file)
-        faults += _faults(file, contents, questions, notes)
+    for contents in found:
+        # If GPUs are asked about, a missing kpack archive is reported for each of them.
+        without_archives = _without_archives(contents)
+        unread = contents.unread + ([] if pairs else without_archives)
+        if unread and not contents.units:
+            raise failure(
+                "unread", contents.path, f"can't tell what {contents.path} holds: {clauses(unread[:_MAX_NAMED])}"
+            )
+        only_lists = expected is None and machines is None
+        for note in unread:
+            (notes if only_lists and note.code != "bad-file" else faults).append(note)
+        notes += _unevenness(contents)
+        if not contents.targets and not without_archives:
+            faults.append(Note("no-device-code", contents.path, f"{contents.path} holds no device code."))
+        elif expected is not None:
+            faults += mismatch(contents.path, contents.targets, expected)
+    whole = Contents("", with_alternatives_joined(library for each in found for library in each.libraries))
     fits = []
-    if questions.gpus and (whole.units or whole.references):
-        fits = [_fit_all(whole, gpu, questions.runtime, notes, faults) for gpu in questions.gpus]
+    if pairs and (whole.units or _without_archives(whole)):
+        fits = [_fit(whole, gpu, machine, notes, faults) for gpu, machine in sorted(pairs, key=lambda pair: pair[0])]
         notes += _unlinked(whole.units)
-    return Inspection(tuple(whole.units), tuple(files), tuple(fits), tuple(dict.fromkeys(notes)), tuple(faults))
+    units = tuple(unit for contents in found for unit in contents.units)
+    return Inspection(
+        units, tuple(files), tuple(dict.fromkeys(fits)), tuple(dict.fromkeys(notes)), tuple(dict.fromkeys(faults))
+    )
 
 
 def held(units: Sequence[Unit]) -> tuple[Held, ...]:
@@ -138,111 +143,64 @@ def held(units: Sequence[Unit]) -> tuple[Held, ...]:
     return tuple(Held(target, sizes[target], counts[target], stored[target]) for target in sorted(sizes))
 
 
-def fit(needs: Counter[frozenset[Entry]], gpu: TargetId, runtime: Runtime, notes: list[Note]) -> Fit:
-    """Apply the load rule to each set of code that `alternatives.needs` counted. Caveats are added to `notes`."""
-    loads: Counter[TargetId] = Counter()
-    gaps: Counter[str] = Counter()
-    for code, count in needs.items():
-        outcome = loading.outcome(code, gpu, runtime)
-        if outcome.gap:
-            gaps[outcome.gap] += count
-        else:
-            loads.update(dict.fromkeys(outcome.loads, count))
-            notes += outcome.notes
-    loaded = tuple(Load(target, count) for target, count in sorted(loads.items()))
-    return Fit(gpu, loaded, gaps.total(), tuple(sorted(gaps)), needs.total())
-
-
-def _faults(file: File, contents: Contents, questions: Questions, notes: list[Note]) -> list[Note]:
-    """Return what is wrong with one path, apart from what GPUs load. Lesser findings are added to `notes`."""
-    without_archives = _without_archives(contents)
-    # If GPUs are asked about, a missing archive is reported for each of them.
-    unread = contents.notes if questions.gpus else contents.notes + without_archives
-    if unread and not contents.units:
-        raise failure("unread", file.file, f"can't tell what {file.file} holds: {clauses(unread[:_MAX_NAMED])}")
-    only_lists = questions.expected is None and questions.gpus is None
-    faults: list[Note] = []
-    for note in unread:
-        (notes if only_lists and note.code != "bad-file" else faults).append(note)
-    notes += _unevenness(file.file, contents.units)
-    if not file.targets and not without_archives:
-        return [Note("no-device-code", file.file, f"{file.file} holds no device code.")]
-    if questions.expected is not None:
-        faults += _mismatch(file, questions.expected, questions.together)
-    return faults
-
-
-def _without_archives(contents: Contents) -> list[Note]:
-    with_code = {unit.origin for unit in contents.units} if contents.references else set()
-    what = "has had its code moved into kpack archives, and none is installed"
-    return [
-        Note("unread", reference.origin.file, f"{reference.origin.file} {what} ({reference.places[0]}).")
-        for reference in contents.references
-        if reference.origin not in with_code
-    ]
-
-
-def _fit_all(contents: Contents, gpu: TargetId, runtime: Runtime, notes: list[Note], faults: list[Note]) -> Fit:
-    own = [unit for unit in contents.units if unit.vendor == gpu.vendor]
-    needs, remarks = alternatives.needs(unit for unit in own if unit.must_load)
-    notes += remarks
-    result = fit(needs, gpu, runtime if gpu.vendor == "nvidia" else loading.NEWEST, notes)
-    missing = _missing_archives(contents, gpu) + _missing_data(contents, gpu, notes) if gpu.vendor == "amd" else []
-    if not own and not missing:
-        missing = [f"there is no {all_vendors()[gpu.vendor].title} code"]
-    units_without = result.units_without or len(missing)
-    result = Fit(gpu, result.loads, units_without, (*result.reasons, *missing), max(result.units, units_without))
-    if units_without:
-        reason = f"{gpu} has nothing to load in {units_without} of {result.units} units"
-        faults.append(Note("not-covered", str(gpu), f"{reason}: {'; '.join(result.reasons)}."))
-    elif not result.units:
-        reason = f"can't tell what {gpu} loads: there is only an empty stub, and any kernels are made at run time."
-        faults.append(Note("unread", str(gpu), reason))
-    return result
-
-
-def _missing_archives(contents: Contents, gpu: TargetId) -> list[str]:
-    """Return a reason for each library whose kpack archive for this GPU is not there."""
-    if not contents.references:
-        return []
-    targets: dict[Origin, set[TargetId]] = defaultdict(set)
-    for unit in contents.units:
-        targets[unit.origin] |= unit.targets
-    modes = loading.modes(gpu)
-    return [
-        f"for {reference.origin.file}, {reference.why_missing(gpu.processor)}"
-        for reference in contents.references
-        if not any(target.loads_on(mode) for target in targets[reference.origin] for mode in modes)
-    ]
-
-
-def _missing_data(contents: Contents, gpu: TargetId, notes: list[Note]) -> list[str]:
-    """Return a reason for each folder of kernel data that has nothing for this GPU."""
-    reasons = []
-    for store in contents.stores.values():
-        if bare(gpu) in store.presumed:
-            reason = f"the {store} in {store.place} are named for a family, and may lack {gpu.processor}."
-            notes.append(Note("caveat", str(gpu), reason))
-        elif store.kind != kernel_data.OPTIONAL and loading.outcome(list(map(Entry, store.sizes())), gpu).gap:
-            reasons.append(f"{store.place} has no {store} for {gpu.processor}")
-    return reasons
-
-
-def _mismatch(file: File, expected: Collection[TargetId], is_build_target: bool) -> list[Note]:
-    targets = set(file.targets)
-    if is_build_target:
-        # It may link another vendor's code that was built elsewhere.
-        vendors = {target.vendor for target in expected}
-        targets = {target for target in targets if target.vendor in vendors} or targets
-    missing, extra = sorted(set(expected) - targets), sorted(targets - set(expected))
+def mismatch(name: str, targets: Collection[TargetId], expected: Collection[TargetId]) -> list[Note]:
+    """Return a fault unless the targets that `name` holds are exactly the expected ones."""
+    missing, extra = sorted(set(expected) - set(targets)), sorted(set(targets) - set(expected))
     differences = [f"{label}: {listed(each)}" for label, each in (("missing", missing), ("extra", extra)) if each]
     if not differences:
         return []
-    reason = f"{file.file} does not hold exactly the expected list; {'; '.join(differences)}."
+    reason = f"{name} does not hold exactly the expected list; {'; '.join(differences)}."
     if missing:
-        return [Note("unexpected-list", file.file, reason)]
-    advice = "If more is fine, as from a static library, check with {}."
-    return [Note("unexpected-list", file.file, reason, advice, "runs_on")]
+        return [Note("unexpected-list", name, reason)]
+    return [
+        Note("unexpected-list", name, reason, "If more is fine, as from a static library, check with {}.", "runs_on")
+    ]
+
+
+def _fit(whole: Contents, gpu: TargetId, machine: Machine, notes: list[Note], faults: list[Note]) -> Fit:
+    """Add up the judge's answers for all the libraries. A folder of kernel data counts as one more unit."""
+    own = [library for library in whole.libraries if library.vendor == gpu.vendor]
+    data = [unit for unit in whole.units if unit.origin.kind == "data" and unit.vendor == gpu.vendor]
+    counts = Counter(target for unit in data for target in loading.outcome(unit.entries, gpu).loads)
+    units, units_without = len(data), 0
+    reasons = [] if own else [f"there is no {vendors()[gpu.vendor].title} code"]
+    for library in own:
+        answer = loads.on_gpu(library, gpu, machine)
+        counts.update(dict(answer.loads))
+        notes += [*library.notes, *answer.notes]
+        units += library.code.total()
+        obstacles = _obstacles(library, answer)
+        units_without += library.code.total() if answer.too_old else answer.units_without or bool(obstacles)
+        reasons += [*sorted(set(answer.gaps.values())), *obstacles]
+        doubts = (each.reason for each in answer.shortfalls if each.severity == "unknown")
+        faults += (Note("unread", str(gpu), f"can't tell what {gpu} loads: {doubt}.") for doubt in doubts)
+    units_without = units_without or len(reasons)
+    loaded = tuple(Load(target, count) for target, count in sorted(counts.items()))
+    fit = Fit(gpu, loaded, units_without, tuple(dict.fromkeys(reasons)), max(units, units_without))
+    if units_without:
+        reason = f"{gpu} has nothing to load in {units_without} of {fit.units} units"
+        faults.append(Note("not-covered", str(gpu), f"{reason}: {'; '.join(fit.reasons)}."))
+    elif not units:
+        reason = f"can't tell what {gpu} loads: there is only an empty stub, and any kernels are made at run time."
+        faults.append(Note("unread", str(gpu), reason))
+    return fit
+
+
+def _obstacles(library: Library, answer: loads.Loading) -> list[str]:
+    """Return what stops a library from running, apart from the units that the GPU loads nothing from."""
+    reasons = [each.reason for each in answer.missing_data] + ([answer.too_old] if answer.too_old else [])
+    if answer.refusal and answer.runtime.release:
+        reasons.append(answer.refusal.reason.removesuffix("."))
+    return [f"for {library.location}, {reason}" for reason in reasons]
+
+
+def _without_archives(contents: Contents) -> list[Note]:
+    what = "has had its code moved into kpack archives, and none is installed"
+    return [
+        Note("unread", str(library.location), f"{library.location} {what} ({library.kernel_data[0].location}).")
+        for library in contents.libraries
+        if not library.units and any(record.kpack_reference for record in library.records) and library.kernel_data
+    ]
 
 
 def _unlinked(units: Sequence[Unit]) -> list[Note]:
@@ -253,13 +211,14 @@ def _unlinked(units: Sequence[Unit]) -> list[Note]:
     return [Note("unlinked", waiting[0], reason, "The answer holds for what is linked from it.")]
 
 
-def _unevenness(path: str, units: Sequence[Unit]) -> list[Note]:
+def _unevenness(contents: Contents) -> list[Note]:
     """Return a note if some targets are in only some of their vendor's units."""
-    units = [unit for unit in units if unit.must_load]
+    units = [unit for unit in contents.units if unit.must_load]
     units_of_vendor = Counter(unit.vendor for unit in units)
     holders = Counter(target for unit in units for target in unit.targets)
     uneven = sorted(target for target, count in holders.items() if count < units_of_vendor[target.vendor])
     if not uneven:
         return []
     which = listed(uneven) if len(uneven) < len(holders) else "any target"
-    return [Note("uneven", path, f"the {len(units)} units of {path} differ: not all of them hold {which}.")]
+    reason = f"the {len(units)} units of {contents.path} differ: not all of them hold {which}."
+    return [Note("uneven", contents.path, reason)]

@@ -15,7 +15,7 @@ import offloadarch
 from helpers import cli, compile_hip, kpack_archive, kpack_library, run, tool
 from offloadarch.formats import walk
 from offloadarch.formats.io import decompression
-from offloadarch.judge import kpack_archives
+from offloadarch.vendors.amd.kernel_data.kpack import KpackArchives
 
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + "0" * 64 + "\nsize 12345\n"
 
@@ -218,8 +218,8 @@ def test_libraries_that_share_an_archive_look_for_it_once(samples, tmp_path, mon
     for number in range(20):
         library.with_name(f"lib{number}.so").write_bytes(library.read_bytes())
     patterns = []
-    real_escape = kpack_archives.re.escape
-    monkeypatch.setattr(kpack_archives.re, "escape", lambda text: patterns.append(text) or real_escape(text))
+    expanded = KpackArchives._expanded
+    monkeypatch.setattr(KpackArchives, "_expanded", lambda self, text: patterns.append(text) or expanded(self, text))
     assert len(offloadarch.inspect(tmp_path).units) == 42
     assert len([pattern for pattern in patterns if "@GFXARCH@" in pattern]) == 1
 

@@ -6,10 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from doctor_files import SWEEP, elf, verdicts, write_bytes
+from doctor_files import SWEEP, elf, write_bytes
 
 from helpers import run, tool
-from offloadarch.commands.doctor import volumes
+from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.hosts import ld_cache
 from offloadarch.formats.hosts.linking import Linking
 from offloadarch.formats.hosts.loader import Loader
@@ -38,27 +38,10 @@ def test_the_cache_is_read_as_ldconfig_prints_it():
     assert ld_cache.paths_by_name(cache[:100]) == ld_cache.paths_by_name(b"") == {}
 
 
-def test_the_library_path_decides_which_build_is_judged(library, tmp_path, monkeypatch):
-    library(tmp_path / "own/liba.so", "gfx942")
-    library(tmp_path / "other/liba.so", "gfx1100")
-    write_bytes(tmp_path, {"program": elf(["liba.so"], runpath="$ORIGIN/own", is_program=True)})
-    assert verdicts(tmp_path / "program", "gfx942") == {"liba.so": "runs"}
-    monkeypatch.chdir(tmp_path / "other")
-    monkeypatch.setenv("LD_LIBRARY_PATH", "/none:")
-    assert verdicts(tmp_path / "program", "gfx942") == {"liba.so": "fails"}
-
-
-def test_a_program_in_a_folder_brings_what_it_needs_from_outside(library, tmp_path):
-    library(tmp_path / "lib/liba.so", "gfx942")
-    program = elf(["liba.so", "libgone.so", "librocgone.so", "libcuda.so.1"], rpath="$ORIGIN/../lib", is_program=True)
-    write_bytes(tmp_path, {"bin/program": program})
-    assert verdicts(tmp_path / "bin", "gfx1100") == {"liba.so": "fails", "librocgone.so": "unknown"}
-
-
 def test_a_set_user_id_program_ignores_the_environment(tmp_path, monkeypatch):
     write_bytes(tmp_path, {"program": elf(["liba.so"], rpath="$ORIGIN", is_program=True), "liba.so": elf()})
     (tmp_path / "program").chmod(0o4755)
-    loader = volumes.of_disk({"LD_LIBRARY_PATH": str(tmp_path)}, ()).loader
+    loader = SWEEP["loader_with"]({"LD_LIBRARY_PATH": str(tmp_path)})
     assert loader.dependencies(str(tmp_path / "program"))[0].path
     monkeypatch.setattr(os, "getuid", lambda: 12345)
     assert loader.dependencies(str(tmp_path / "program"))[0].path is None
@@ -86,5 +69,5 @@ def test_where_windows_looks(tmp_path, user, folder, is_found):
     def linking_of(path):
         return Linking("windows", "x86_64", needed=("rocblas.DLL",) if path.endswith(user) else ())
 
-    (dependency,) = Loader(volumes.Disk(), environment, linking_of).dependencies(str(tmp_path / user))
+    (dependency,) = Loader(Disk(), environment, linking_of).dependencies(str(tmp_path / user))
     assert dependency.path == (str(tmp_path / folder / "RocBLAS.dll") if is_found else None)

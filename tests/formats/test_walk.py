@@ -9,7 +9,7 @@ import pytest
 from helpers import bundled, compile_hip, listed_by_bundler, run, system_file, tool
 from offloadarch import OffloadArchError
 from offloadarch.formats.io import streams
-from offloadarch.judge import paths
+from offloadarch.judge import reading
 
 BOTH = {"gfx90a:xnack+", "gfx1100"}
 UNITS = {
@@ -18,8 +18,12 @@ UNITS = {
 }  # fmt: skip
 
 
+def read(path):
+    return reading.read([str(path)])[0]
+
+
 def targets(path):
-    return set(map(str, paths.read(str(path)).targets))
+    return set(map(str, read(path).targets))
 
 
 def by_llvm(path):
@@ -31,8 +35,8 @@ def by_llvm(path):
 @pytest.mark.parametrize("name", UNITS)
 def test_every_container(built, name):
     before = set(built.iterdir())
-    contents = paths.read(str(built / name))
-    assert (set(map(str, contents.targets)), len(contents.units), contents.notes) == (BOTH, UNITS[name], [])
+    contents = read(built / name)
+    assert (set(map(str, contents.targets)), len(contents.units), contents.unread) == (BOTH, UNITS[name], [])
     assert set(built.iterdir()) == before
     if not name.endswith((".a", ".whl")):
         assert by_llvm(built / name) == BOTH
@@ -40,7 +44,7 @@ def test_every_container(built, name):
 
 @pytest.mark.parametrize("name", ["bundle.hipfb", "compressed_bundle.hipfb"])
 def test_sizes_and_bare_code_objects(built, name, tmp_path):
-    for target, size, *_ in paths.read(str(built / name)).units[0].code:
+    for (target, *_), size, *_ in read(built / name).units[0].code:
         arguments = [
             f"--input={built / name}",
             f"--targets=hipv4-amdgcn-amd-amdhsa--{target}",
@@ -81,7 +85,7 @@ def test_flags_of_code_objects(tmp_path, version, flags, expected):
 @pytest.mark.parametrize("name", ["lto.o", "thin_lto.o"])
 def test_objects_for_link_time_optimisation(built, name):
     assert (built / name).read_bytes().startswith(b"BC")
-    assert [set(map(str, unit.targets)) for unit in paths.read(str(built / name)).units] == [BOTH]
+    assert [set(map(str, unit.targets)) for unit in read(built / name).units] == [BOTH]
 
 
 def test_a_library_built_elsewhere():
@@ -95,7 +99,7 @@ def test_compressed_forms_that_no_compiler_here_writes(built, tmp_path):
     (tmp_path / "old").write_bytes(
         struct.pack("<4sHHIQ", b"CCOB", 1, 0, len(plain), 0) + zlib.compress(plain) + bytes(7) + plain
     )
-    assert len(paths.read(str(tmp_path / "old")).units) == 2
+    assert len(read(tmp_path / "old").units) == 2
 
 
 def test_version_2_of_offload_binaries(tmp_path):
@@ -118,22 +122,22 @@ def test_what_is_recognised_but_not_read(built, tmp_path):
         tmp_path / "lto.o", "--offload-arch=gfx942", "--cuda-device-only", "-emit-llvm", "--no-gpu-bundle-output"
     )
     for name, word in {"emptied": "kpack", "stripped": "section headers", "lto.o": "bitcode"}.items():
-        contents = paths.read(str(tmp_path / name))
-        assert not contents.units and word in contents.notes[0].reason.removeprefix(str(tmp_path / name)), name
+        contents = read(tmp_path / name)
+        assert not contents.units and word in contents.unread[0].reason.removeprefix(str(tmp_path / name)), name
 
 
 @pytest.mark.parametrize("ar", ["ar", "llvm-ar-22"])
 def test_thin_archives(built, work, ar):
     shutil.copy(built / "plain.o", work / "ä.o")
     run(tool(ar), "rcsT", "thin.a", "ä.o", built / "rdc_new.o", built / "host.o", cwd=work)
-    assert len(paths.read(str(work / "thin.a")).units) == 2
+    assert len(read(work / "thin.a").units) == 2
     (work / "ä.o").unlink()
-    assert "thin.a/ä.o: No such file" in paths.read(str(work / "thin.a")).notes[0].reason
+    assert "thin.a/ä.o: No such file" in read(work / "thin.a").unread[0].reason
 
 
 def test_a_wheel_larger_than_what_is_kept(built, monkeypatch):
     monkeypatch.setattr(streams, "_KEPT_BYTES", 100)
-    assert len(paths.read(str(built / "demo.whl")).units) == UNITS["demo.whl"]
+    assert len(read(built / "demo.whl").units) == UNITS["demo.whl"]
 
 
 @pytest.mark.parametrize("name", UNITS)
@@ -142,7 +146,7 @@ def test_truncated_files_are_refused(built, name, tmp_path):
     for size in (0, 3, 30, 100, len(data) // 2 + 1, len(data) - 9):
         (tmp_path / name).write_bytes(data[:size])
         with pytest.raises(OffloadArchError, match=f"{re.escape(name)}.*(truncated|corrupt)"):
-            paths.read(str(tmp_path / name))
+            read(tmp_path / name)
 
 
 @pytest.mark.parametrize("name", UNITS)
@@ -163,7 +167,7 @@ def test_mutated_files_give_an_answer_or_our_error(built, name, tmp_path):
             mutant[at : at + len(patch)] = patch
         (tmp_path / name).write_bytes(mutant)
         try:
-            refused += bool(paths.read(str(tmp_path / name)).notes)
+            refused += bool(read(tmp_path / name).unread)
         except OffloadArchError as error:
             assert name in str(error)
             refused += 1
@@ -185,4 +189,4 @@ def test_mutated_files_give_an_answer_or_our_error(built, name, tmp_path):
 def test_no_size_is_trusted(tmp_path, data):
     (tmp_path / "file").write_bytes(data)
     with pytest.raises(OffloadArchError, match="corrupt"):
-        paths.read(str(tmp_path / "file"))
+        read(tmp_path / "file")

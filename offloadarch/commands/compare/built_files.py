@@ -14,7 +14,7 @@ from offloadarch.formats import walk
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.model import BuiltFile, Bundle, Image
-from offloadarch.judge.bundles import unread_in
+from offloadarch.judge.units import unread_in
 from offloadarch.support.errors import failure
 from offloadarch.support.progress import Progress
 

@@ -1,81 +1,87 @@
 """Runs `doctor` for one request."""
 
-import os
 from collections.abc import Sequence
 
-from offloadarch.commands.doctor import assessment, changes, fleet, places, unit_names
-from offloadarch.commands.doctor.assessment import Assessment
-from offloadarch.commands.doctor.company import is_vendors_own
-from offloadarch.commands.doctor.diagnosis import Diagnosis, Examination
-from offloadarch.commands.doctor.machine import Machine
+from offloadarch.commands import named_machines
+from offloadarch.commands.doctor import changes, gpu_verdicts, results, unit_names
+from offloadarch.commands.doctor.gpu_verdicts import GpuVerdict
+from offloadarch.commands.doctor.installation import Installation
 from offloadarch.commands.doctor.options import DoctorRequest
-from offloadarch.commands.doctor.survey import Survey, Surveyor
-from offloadarch.commands.doctor.verdicts import Ruling
+from offloadarch.commands.doctor.results import Diagnosis
+from offloadarch.commands.doctor.search import InstallationSearch, default_places
 from offloadarch.commands.load_catalog import load_catalog
+from offloadarch.core import catalog
+from offloadarch.core.advice import advice
+from offloadarch.core.machines.model import Machine
+from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import vendors
 from offloadarch.support.errors import failure
+from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
-from offloadarch.support.wording import listed
+from offloadarch.support.wording import listed, quoted
 
 
 def doctor(request: DoctorRequest) -> Diagnosis:
-    return examine(request).diagnosis()
+    return examine(request)[0]
 
 
-def examine(request: DoctorRequest, progress: Progress = iter) -> Examination:
+def examine(request: DoctorRequest, progress: Progress = iter) -> tuple[Diagnosis, list[GpuVerdict]]:
+    """Return the result, and the verdicts that it was made from, in the order in which the machines were given."""
     load_catalog()
-    machines, notes = fleet.for_request(request, os.environ)
-    surveyor = Surveyor(os.environ, request.ignore, progress)
-    surveys = _surveys(request.paths, machines, surveyor)
-    assessments = _assess(machines, surveys)
-    notes += (note for survey in surveys for note in survey.notes)
+    machines, notes = _machines(request)
+    search = InstallationSearch([*request.paths, *request.since], request.ignore, progress)
+    places = [request.paths or default_places(machine) for machine in machines]
+    installations = {paths: search.under(paths) for paths in dict.fromkeys(places)}
+    verdicts = _verdicts(machines, [installations[paths] for paths in places])
     since = None
     if request.since:
-        earlier = surveyor.survey(request.since, are_named=True)
-        _check_comparable(earlier)
-        before = _assess(machines, [earlier] * len(machines))
-        since = changes.between(request.since, before, assessments, request.strict)
-        notes += earlier.notes
+        earlier = search.under(request.since)
+        _check_comparable(request.since, earlier)
+        since = changes.between(request.since, _verdicts(machines, [earlier] * len(machines)), verdicts, request.strict)
     else:
-        assessments = _with_unit_names(assessments)
-        notes += (note for each in assessments for note in each.notes)
-    paths = tuple(dict.fromkeys(path for survey in surveys for path in survey.paths))
-    return Examination(paths, assessments, tuple(dict.fromkeys([*surveyor.notes(), *notes])), request.strict, since)
+        verdicts = unit_names.added_to(verdicts)
+    notes = [*search.note_on_ignored(), *notes, *search.notes]
+    if since is None:
+        notes += (note for each in verdicts for note in each.notes)
+    all_paths = [path for paths in installations for path in paths]
+    return results.diagnosis(all_paths, verdicts, notes, request.strict, since), verdicts
 
 
-def _surveys(named: Sequence[str], machines: Sequence[Machine], surveyor: Surveyor) -> list[Survey]:
-    """Return the survey for each machine. Without paths, ROCm is searched only for a machine with an AMD GPU."""
-    if named:
-        return [surveyor.survey(named, are_named=True)] * len(machines)
-    environment = places.active_environment(os.environ)
-    paths = {False: environment, True: [*environment, *places.rocm(os.environ)]}
-    surveys = {
-        has_amd: surveyor.survey(paths[has_amd], are_named=False) for has_amd in {m.has("amd") for m in machines}
-    }
-    return [surveys[machine.has("amd")] for machine in machines]
+def _verdicts(machines: Sequence[Machine], installations: Sequence[Sequence[Installation]]) -> list[GpuVerdict]:
+    pairs = zip(machines, installations, strict=True)
+    return [each for machine, own in pairs for each in gpu_verdicts.of_machine(machine, own)]
 
 
-def _assess(machines: Sequence[Machine], surveys: Sequence[Survey]) -> list[Assessment]:
-    pairs = zip(machines, surveys, strict=True)
-    return [each for machine, survey in pairs for each in assessment.of_machine(machine, survey.installations)]
+def _machines(request: DoctorRequest) -> tuple[list[Machine], list[Note]]:
+    if request.since and request.runs_on is None:
+        every_gpu = sorted(TargetId(processor=each.name) for each in catalog.processors().values() if each.is_concrete)
+        machines, notes = [named_machines.with_one_gpu(str(gpu), gpu) for gpu in every_gpu], []
+    else:
+        named = named_machines.NamedMachines(request.runs_on or "native")
+        # Whether a runtime lists a GPU is judged later, by the runtime that the libraries would use.
+        is_here = any(machine.is_here for machine in named.machines)
+        machines, notes = named.machines, [note for note in named.notes if not (is_here and note.code == "unsupported")]
+    return list(dict.fromkeys(_with_stated_releases(machine, request) for machine in machines)), notes
 
 
-def _check_comparable(earlier: Survey) -> None:
+def _with_stated_releases(machine: Machine, request: DoctorRequest) -> Machine:
+    """Give a machine the releases that the options state, where it has none of its own."""
+    for name, vendor in vendors().items():
+        own = advice(name)
+        text = getattr(request, own.option, None)
+        if text is None:
+            continue
+        release = vendor.read_release(text)
+        if release is None:
+            reason = f"{quoted(text)} is not {own.option_title}."
+            raise failure("bad-option", own.option, reason, f"Give {{}} {own.option_hint}.", own.option)
+        runtime = machine.runtime(name)
+        machine = machine.with_runtime(name, runtime._replace(release=runtime.release or release))
+    return machine
+
+
+def _check_comparable(paths: Sequence[str], earlier: Sequence[Installation]) -> None:
     """Nothing can be lost from a release that has no code, so a wrong path would pass every check."""
-    if not any(library.vendor for each in earlier.installations for library in each.company.libraries):
-        reason = f"found no device code in {listed(earlier.paths)}, so there is nothing to compare with."
-        raise failure("no-device-code", listed(earlier.paths), reason, "Give {} the earlier release.", "since")
-
-
-def _with_unit_names(assessments: Sequence[Assessment]) -> list[Assessment]:
-    """Add the names of some of the missed units to each `partly`. Those in the vendors' own libraries tell nothing."""
-
-    def is_wanted(ruling: Ruling) -> bool:
-        return ruling.verdict == "partly" and bool(ruling.fit.loads) and not is_vendors_own(ruling.library.package)
-
-    names = unit_names.for_rulings(ruling for each in assessments for ruling in each.rulings if is_wanted(ruling))
-
-    def with_names(ruling: Ruling) -> Ruling:
-        some = names[ruling.library, ruling.fit.missed] if is_wanted(ruling) else None
-        return ruling._replace(reason=f"{ruling.reason}, such as {listed(some)}") if some else ruling
-
-    return [each._replace(rulings=list(map(with_names, each.rulings))) for each in assessments]
+    if not any(library.vendor for each in earlier for library in each.libraries):
+        reason = f"found no device code in {listed(paths)}, so there is nothing to compare with."
+        raise failure("no-device-code", listed(paths), reason, "Give {} the earlier release.", "since")

@@ -1,108 +1,101 @@
-"""Builds of one library for several CUDA or ROCm releases, such as libx_cuda126.so beside libx_cuda130.so.
+"""Builds of one library for several releases of a toolkit, such as libx_cuda126.so beside libx_cuda130.so.
 
-Only their names say that a program loads just one of them, so all of this is a rule of thumb.
+Only their names say that a program loads just one of them.
 """
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cache
 
-from offloadarch.commands.doctor.libraries import Library
-from offloadarch.core.catalog.model import VendorName, Version, dotted
-from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
+from offloadarch.commands.doctor.grouping import archive_package
+from offloadarch.core.advice import advice
+from offloadarch.core.catalog.model import dotted
+from offloadarch.core.vendor import Version, vendors
+from offloadarch.formats import packages
 from offloadarch.formats.model import Location
+from offloadarch.formats.walk import Listing
+from offloadarch.judge.library import Library
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import counted
 
-_RELEASE_IN_NAME = re.compile(r"(?<![a-z])(cuda|cu|rocm|hip)[-_.]?v?([0-9]+(?:[._][0-9]+)?)")
-_TORCH_RELEASE = re.compile(rb"^(cuda|hip)\b[^=\n]*= *['\"]([0-9]+)\.([0-9]+)", re.MULTILINE)
-_BITSANDBYTES_OVERRIDES = {"nvidia": "BNB_CUDA_VERSION", "amd": "BNB_ROCM_VERSION"}
-
-
-class Release(NamedTuple):
-    vendor: VendorName
-    version: Version
-
-    def __str__(self) -> str:
-        return f"{'ROCm' if self.vendor == 'amd' else 'CUDA'} {dotted(self.version)}"
-
-
-def family(path: str, root: str) -> str | None:
-    """Return the path with * for the release, if the file or its own folder below `root` is named for one."""
-    folder, name = os.path.split(path)
-    if _RELEASE_IN_NAME.search(name):
-        return os.path.join(folder, _RELEASE_IN_NAME.sub("*", name))
-    parent, folder_name = os.path.split(folder)
-    if len(folder) > len(root) and _RELEASE_IN_NAME.fullmatch(folder_name):
-        return os.path.join(parent, "*", name)
-    return None
-
-
-def release_in_name(name: str) -> Release | None:
-    """Return CUDA 12.8 for libx_cuda128.so, and ROCm 7.14 for libx_rocm714.so."""
-    match = _RELEASE_IN_NAME.search(name)
-    if not match:
-        return None
-    is_amd = match[1] in ("rocm", "hip")
-    digits = re.sub(r"[._]", "", match[2])
-    major, minor = (digits[:1], digits[1:]) if is_amd else (digits[:2], digits[2:])
-    return Release("amd" if is_amd else "nvidia", (int(major), int(minor or 0)))
-
-
-def torch_beside(files: FileSystem, real_path: str) -> Release | None:
-    """Return the CUDA or ROCm release of the PyTorch that is installed in the same place as a file."""
-    for folder in folders_above(real_path):
-        match = _TORCH_RELEASE.search(read_or_empty(files, os.path.join(folder, "torch", "version.py")))
-        if match:
-            return Release("amd" if match[1] == b"hip" else "nvidia", (int(match[2]), int(match[3])))
-    return None
-
 
 def choose(
-    libraries: Sequence[Library], torches: Mapping[Location, Release], environment: Mapping[str, str]
+    libraries: Sequence[Library], listings: Sequence[Listing], environment: Mapping[str, str]
 ) -> tuple[list[Library], list[Note]]:
-    """Keep only the variant for PyTorch's release, in each family for which `torches` has one."""
+    """Mark the libraries that are variants. Where PyTorch is installed with them, keep only the one for its release."""
     families: dict[Location | None, list[Library]] = defaultdict(list)
     for library in libraries:
-        families[library.variant_of].append(library)
+        families[_family(library)].append(library)
     kept = families.pop(None, [])
     notes = []
-    for key, members in families.items():
-        torch = torches.get(key) if key else None
-        chosen = _for_torch(members, _wanted(members[0], torch, environment)) if torch else None
-        if len(members) == 1:
-            kept.append(replace(members[0], variant_of=None))
-        elif chosen is None:
-            kept += members
-        else:
-            kept.append(replace(chosen, role="needed", variant_of=None))
-            others = counted(len(members) - 1, "other build")
-            reason = f"by its name, {chosen.name} is the build for torch's {torch}, so {others} of it are left out."
+    for family, members in families.items():
+        torch = _torch_for(members[0], listings) if members[1:] else None
+        chosen = _for_torch(members, *torch, environment) if torch else None
+        if torch and chosen:
+            kept.append(replace(chosen, role="needed"))
+            release, others = (
+                f"{advice(torch[0]).build_title} {dotted(torch[1])}",
+                counted(len(members) - 1, "other build"),
+            )
+            reason = f"by its name, {chosen.name} is the build for torch's {release}, so {others} of it are left out."
             notes.append(Note("alternatives", str(chosen.location), reason))
+        else:
+            kept += (replace(each, variant_of=family) if members[1:] else each for each in members)
     return kept, notes
 
 
-def _wanted(library: Library, torch: Release, environment: Mapping[str, str]) -> Release:
-    override = environment.get(_BITSANDBYTES_OVERRIDES[torch.vendor], "")
-    if "bitsandbytes" in library.name and override.isdecimal():
-        return release_in_name(("rocm" if torch.vendor == "amd" else "cuda") + override) or torch
-    return torch
+@cache
+def _release_in_name() -> re.Pattern[str]:
+    words = "|".join(word for vendor in vendors() for word in advice(vendor).release_words)
+    return re.compile(rf"(?<![a-z])({words})[-_.]?v?([0-9]+(?:[._][0-9]+)?)")
 
 
-def _for_torch(members: Sequence[Library], torch: Release) -> Library | None:
-    """Choose as bitsandbytes does: within the major release, the newest that is not newer, or else the oldest."""
-    by_version = dict(_of_same_major(members, torch))
-    not_newer = [version for version in by_version if version <= torch.version]
-    if not by_version:
+def _family(library: Library) -> Location | None:
+    """Return the path with * for the release, if the file or its own folder is named for one."""
+    if library.role != "found" or not library.cpu or library.listing is None:
         return None
-    return by_version[max(not_newer) if not_newer else min(by_version)]
+    files, release = library.listing.files, _release_in_name()
+    folder, name = os.path.split(library.path)
+    if release.search(name):
+        return files.location(os.path.join(folder, release.sub("*", name)))
+    parent, folder_name = os.path.split(folder)
+    if len(folder) > len(library.listing.root) and release.fullmatch(folder_name):
+        return files.location(os.path.join(parent, "*", name))
+    return None
 
 
-def _of_same_major(members: Sequence[Library], torch: Release) -> Iterator[tuple[Version, Library]]:
+def _torch_for(library: Library, listings: Sequence[Listing]) -> tuple[str, Version] | None:
+    """Return the vendor and release of the PyTorch beside a library. Wheels will be installed beside PyTorch's."""
+    assert library.listing is not None
+    releases = packages.torch_releases(library.listing.files, library.listing.files.real_path(library.path))
+    if not releases and not library.location.is_on_disk:
+        in_wheels = (packages.torch_releases(each.files, "/torch") for each in listings if archive_package(each))
+        distinct = {tuple(each.items()) for each in in_wheels if each}
+        releases = dict(distinct.pop()) if len(distinct) == 1 else {}
+    stated = ((name, releases.get(word)) for name in vendors() for word in advice(name).release_words)
+    return next(((name, release) for name, release in stated if release), None)
+
+
+def _for_torch(
+    members: Sequence[Library], vendor: str, wanted: Version, environment: Mapping[str, str]
+) -> Library | None:
+    """Choose as bitsandbytes does: within the major release, the newest that is not newer, or else the oldest."""
+    override = environment.get(f"BNB_{vendors()[vendor].toolkit.upper()}_VERSION", "")
+    if "bitsandbytes" in members[0].name and override.isdecimal():
+        wanted = _release(vendor, override)
+    by_release = {}
     for library in members:
-        release = release_in_name(library.name)
-        if release and release.vendor == torch.vendor and release.version[0] == torch.version[0]:
-            yield release.version, library
+        match = _release_in_name().search(library.name)
+        if match and match[1] in advice(vendor).release_words and _release(vendor, match[2])[0] == wanted[0]:
+            by_release[_release(vendor, match[2])] = library
+    not_newer = [release for release in by_release if release <= wanted]
+    return by_release[max(not_newer) if not_newer else min(by_release)] if by_release else None
+
+
+def _release(vendor: str, text: str) -> Version:
+    """Return (12, 8) for the 128 of libx_cuda128.so, and (7, 14) for the 714 of libx_rocm714.so."""
+    digits, length = re.sub(r"[._]", "", text), advice(vendor).major_digits
+    return int(digits[:length]), int(digits[length:] or 0)

@@ -8,7 +8,7 @@ from offloadarch.commands.inspect.command import inspect
 from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.core.catalog.model import dotted
 from offloadarch.judge.inspection import Fit, held
-from offloadarch.judge.model import Unit
+from offloadarch.judge.units import Unit
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError
 from offloadarch.support.notes import texts
 from offloadarch.support.wording import listed

@@ -26,7 +26,7 @@ def read_at_file(path: str) -> str | Gpus | Built:
     except OffloadArchError:
         if not _is_built(path):
             raise
-    from offloadarch.judge.listing import list_targets
+    from offloadarch.judge.inspection import list_targets
 
     found = list_targets(path)
     return Built(found.targets, found.remarks)

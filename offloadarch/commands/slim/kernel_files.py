@@ -10,7 +10,8 @@ from offloadarch.commands.slim.plan import SlimInput, SlimPlan
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.model import Location
-from offloadarch.vendors.amd.kernel_data import aotriton, kernel_data, tensile
+from offloadarch.vendors.amd.kernel_data import aotriton, kernel_data
+from offloadarch.vendors.amd.kernel_data import tensile_names as tensile
 
 _PROCESSOR = re.compile(r"gfx[0-9]+(?:-[0-9]+)?-generic|gfx[0-9]{1,3}[0-9a-f](?![0-9a-z])")
 # The other files beside them are models, and MIOpen uses one processor's model on others too.

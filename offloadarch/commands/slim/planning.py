@@ -11,13 +11,14 @@ from offloadarch.commands.slim.plan import SlimInput, SlimPlan
 from offloadarch.commands.slim.shrinking import Shrinker
 from offloadarch.formats import walk
 from offloadarch.formats.containers import static_archive
+from offloadarch.formats.device import readers
 from offloadarch.formats.file_reader import is_cut_inside_magic
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.formats.rewriting.pieces import CannotRewrite, Scratch
-from offloadarch.judge import bundles
+from offloadarch.judge import units
 from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
 
@@ -83,12 +84,10 @@ class SlimPlanner:
     def _take_note(self, file: BuiltFile, plan: SlimPlan) -> None:
         if file.damage:
             plan.damage[file.location] = file.damage
-        plan.notes += (
-            Note("unread", str(file.location), f"{file.location} {what}.") for what in bundles.unread_in(file)
-        )
+        plan.notes += (Note("unread", str(file.location), f"{file.location} {what}.") for what in units.unread_in(file))
         for bundle in file.bundles:
             newly_served = images.gpus_served(bundle, self._rule) - plan.served
-            if newly_served and not bundles.is_stub(bundle):
+            if newly_served and not readers.is_stub(bundle):
                 plan.served |= newly_served
 
     def _container(self, location: Location, region: Region, found: Sequence[BuiltFile], plan: SlimPlan) -> None:

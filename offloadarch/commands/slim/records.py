@@ -14,7 +14,7 @@ from offloadarch.commands.slim.tree import NamedPaths
 from offloadarch.formats.filesystem import Disk, folders_above
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import in_memory, open_file
-from offloadarch.judge.paths import damaged
+from offloadarch.judge.reading import damaged
 
 
 class PackageRecord(NamedTuple):

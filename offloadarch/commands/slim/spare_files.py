@@ -6,7 +6,7 @@ from offloadarch.commands.slim import images
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.judge import alternatives
-from offloadarch.judge.model import Origin
+from offloadarch.judge.units import Holder
 
 
 def among(files: Sequence[BuiltFile], rule: KeepRule) -> set[Location]:
@@ -22,7 +22,7 @@ def _alternatives(files: Sequence[BuiltFile], spare: dict[Location, BuiltFile]) 
 
     If all of a group are spare, the smallest stays. It shows `doctor` that there is something which other GPUs lack.
     """
-    code = {Origin(file.location, "bare"): list(map(images.code_of, file.bundles)) for file in files}
+    code = {Holder(file.location, "bare"): list(map(images.code_of, file.bundles)) for file in files}
     for group in alternatives.groups(code):
         going = [origin.location for origin in group if origin.location in spare]
         if len(going) == len(group):

@@ -13,7 +13,7 @@ from offloadarch.formats.containers import folder
 from offloadarch.formats.filesystem import folders_above
 from offloadarch.formats.io.region import open_file
 from offloadarch.formats.model import Location
-from offloadarch.judge.paths import damaged
+from offloadarch.judge.reading import damaged
 from offloadarch.support import replacing
 from offloadarch.support.errors import OffloadArchError, failure
 

@@ -3,31 +3,9 @@ import os
 import sys
 
 import pytest
+from doctor_files import library  # noqa: F401
 
-from helpers import compile_hip, run, tool
 from offloadarch import cli
-
-
-@pytest.fixture(scope="session")
-def library(tmp_path_factory):
-    """Links a library with a unit for each list of targets."""
-    folder = tmp_path_factory.mktemp("objects")
-    linked = {}
-
-    def link(path, *lists, flags=()):
-        key = (lists, *flags)
-        if key not in linked:
-            objects = [folder / f"k{targets.encode().hex()}.o" for targets in lists]
-            for targets, file in zip(lists, objects, strict=True):
-                if not file.exists():
-                    compile_hip(file, f"--offload-arch={targets}")
-            run(tool("clang-22"), "-shared", "-nostdlib", "-Wl,-z,muldefs", *objects, *flags, "-o", folder / "out")
-            linked[key] = (folder / "out").read_bytes()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(linked[key])
-        return path
-
-    return link
 
 
 @pytest.fixture

@@ -5,24 +5,31 @@ from types import SimpleNamespace
 import pytest
 from doctor_records import Files, library, machine, target
 
-from offloadarch.commands.doctor import assessment, changes, fixes
-from offloadarch.commands.doctor.areas import ImageSettings
-from offloadarch.commands.doctor.company import Company
-from offloadarch.commands.doctor.libraries import Shortfall
-from offloadarch.commands.doctor.machine import Gpu, in_container, trouble
-from offloadarch.commands.doctor.survey import Installation
+from offloadarch.commands.doctor import changes, fixes, gpu_verdicts
+from offloadarch.commands.doctor.gpu_verdicts import in_container
+from offloadarch.commands.doctor.installation import Installation
+from offloadarch.core.advice import advice
+from offloadarch.core.machines.model import Device
 from offloadarch.core.runtime import Runtime
+from offloadarch.formats.filesystem import Disk
+from offloadarch.formats.kernel_data import Shortfall
 from offloadarch.support.notes import Note
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
+NO_ACCESS = Note("bad-environment", "/dev/kfd", "no access")
 
 
-def here(name, *handles, real=None):
-    return Gpu(target(name), real=real and target(real), handles=handles or ("0",))
+def here(name, handle="0", real=None):
+    return Device(target(name), real=real and target(real), handle=handle)
+
+
+@pytest.fixture(autouse=True)
+def without_devices(tmp_path, monkeypatch):
+    monkeypatch.setenv("OFFLOADARCH_SYSROOT", str(tmp_path))
 
 
 def assess(libraries, *gpus, **about):
-    return next(assessment.of_machine(machine(*gpus, **about), [Installation(Company(libraries))]))
+    return next(gpu_verdicts.of_machine(machine(*gpus, **about), [Installation(libraries)]))
 
 
 def rebuild(processor, names="a.so"):
@@ -49,13 +56,13 @@ INSTALL = "Install the gfx942 kernels of {}; a separate package may have them."
         ([library("gfx1030")], ["gfx1031"], {"system": "windows"}, [rebuild("gfx1031")]),
         (
             [library("gfx1030")],
-            [here("gfx1031", "0", "2"), here("gfx1100", "1")],
+            [here("gfx1031"), here("gfx1031", "2"), here("gfx1100", "1")],
             {},
             [rebuild("gfx1031"), f"{PASS_OFF} with HIP_VISIBLE_DEVICES=0,2"],
         ),
         (
             [library("gfx1100")],
-            [here("gfx1103"), here("gfx1100", "2", "1")],
+            [here("gfx1103"), here("gfx1100", "2"), here("gfx1100", "1")],
             {},
             ["Hide this integrated GPU, and use the others: HIP_VISIBLE_DEVICES=1,2", rebuild("gfx1103")],
         ),
@@ -134,9 +141,9 @@ INSTALL = "Install the gfx942 kernels of {}; a separate package may have them."
             ["Install the Linux aarch64 build of a.so."],
         ),
         ([library("sm_90", cpu="x86_64")], ["sm_90"], {"cpu": "aarch64"}, ["Install the aarch64 build of a.so."]),
-        ([library(kernel_files=(Files(Shortfall("gone")),))], ["gfx942"], {}, [INSTALL.format("rocBLAS")]),
-        ([library(kernel_files=(Files(Shortfall("gone"), project=None),))], ["gfx942"], {}, [INSTALL.format("a.so")]),
-        ([library(kernel_files=(Files(Shortfall("gone", fix="Unset it.")),))], ["gfx942"], {}, ["Unset it."]),
+        ([library(kernel_data=(Files(Shortfall("gone")),))], ["gfx942"], {}, [INSTALL.format("rocBLAS")]),
+        ([library(kernel_data=(Files(Shortfall("gone"), project=""),))], ["gfx942"], {}, [INSTALL.format("a.so")]),
+        ([library(kernel_data=(Files(Shortfall("gone", fix="Unset it.")),))], ["gfx942"], {}, ["Unset it."]),
         ([library("sm_90", name="my lib.so")], ["sm_80"], {}, [rebuild("sm_80", "my lib.so")]),
         (
             [library("sm_90", package="torch"), library("sm_90", package="nvidia_cublas")],
@@ -162,19 +169,21 @@ def unsupported(processor, hip, fix):
 @pytest.mark.parametrize(
     ("gpu", "releases", "problems", "doubts"),
     [
-        (Gpu(target("gfx950")), [(6, 3), (6, 1)], unsupported("gfx950", "HIP 6.3", "Use ROCm 7.0 or later."), []),
-        (Gpu(target("gfx950")), [(6, 3), (7, 0)], [], []),
-        (Gpu(target("gfx950")), [None], [], []),
-        (Gpu(target("gfx950")), [], [], []),
-        (Gpu(target("sm_80")), [(6, 3)], [], []),
-        (Gpu(target("gfx940")), [(7, 1)], unsupported("gfx940", "HIP 7.1", "Use a ROCm before 6.4."), []),
-        (Gpu(target("gfx940")), [None], [], unsupported("gfx940", "The newest HIP", "Use a ROCm before 6.4.")),
-        (Gpu(target("gfx600")), [(7, 1)], unsupported("gfx600", "HIP 7.1", ""), []),
-        (Gpu(target("gfx1100"), obstacles=("no access",)), [], ["no access"], []),
+        (Device(target("gfx950")), [(6, 3)], unsupported("gfx950", "HIP 6.3", "Use ROCm 7.0 or later."), []),
+        (Device(target("gfx950")), [(6, 3), (7, 0)], unsupported("gfx950", "HIP 6.3", "Use ROCm 7.0 or later."), []),
+        (Device(target("gfx950")), [None], [], []),
+        (Device(target("gfx950")), [], [], []),
+        (Device(target("sm_80")), [(6, 3)], [], []),
+        (Device(target("gfx940")), [(7, 1)], unsupported("gfx940", "HIP 7.1", "Use a ROCm before 6.4."), []),
+        (Device(target("gfx940")), [None], [], unsupported("gfx940", "The newest HIP", "Use a ROCm before 6.4.")),
+        (Device(target("gfx600")), [(7, 1)], unsupported("gfx600", "HIP 7.1", ""), []),
+        (Device(target("gfx1100"), obstacles=(NO_ACCESS,)), [None], [NO_ACCESS], []),
     ],
 )
 def test_whether_hip_lists_the_gpu(gpu, releases, problems, doubts):
-    assert trouble(gpu, releases) == (problems, doubts)
+    libraries = [library(gpu.processor, has_own_runtime=True, runtime_release=release) for release in releases]
+    found = assess(libraries, gpu)
+    assert (found.problems, found.notes) == (problems, doubts)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +202,7 @@ def test_an_override_to_other_instructions(real, pretended, outcome):
     problem = Note("override", OVERRIDE, f"{reason}: its code loads, and crashes.", f"Unset {OVERRIDE}.")
     doubt = Note("override", OVERRIDE, f"{reason} in part, so some kernels may crash.")
     expected = ([problem] if outcome == "crashes" else [], [doubt] if outcome == "may crash" else [])
-    assert trouble(here(pretended, real=real), []) == expected
+    assert tuple(map(list, advice("amd").trouble(here(pretended, "", real), {}))) == expected
 
 
 @pytest.mark.parametrize(
@@ -209,41 +218,41 @@ def test_an_override_to_other_instructions(real, pretended, outcome):
     ],
 )
 def test_a_containers_variables(gpu, environment, seen, real):
-    assert in_container(machine(gpu), environment).gpus == (here(seen, real=real),)
+    assert in_container(machine(gpu), environment).devices == (here(seen, real=real),)
 
 
 def test_a_container_that_drops_the_gpu_or_steers_the_driver():
-    (gpu,) = in_container(machine(here("gfx1030", real="gfx90a")), {OVERRIDE: "42.0.0"}).gpus
-    assert (gpu.target, gpu.real, [note.code for note in gpu.obstacles]) == (target("gfx90a"), None, ["override"])
+    (gpu,) = in_container(machine(here("gfx1030", real="gfx90a")), {OVERRIDE: "42.0.0"}).devices
+    assert (gpu.target_id, gpu.real, [note.code for note in gpu.obstacles]) == (target("gfx90a"), None, ["override"])
     shells = machine("sm_80", driver=Runtime((12, 2), switches=frozenset({"CUDA_FORCE_PTX_JIT"})))
-    assert in_container(shells, {"CUDA_DISABLE_PTX_JIT": "1"}).driver == Runtime(
+    assert in_container(shells, {"CUDA_DISABLE_PTX_JIT": "1"}).runtime("nvidia") == Runtime(
         (12, 2), switches=frozenset({"CUDA_DISABLE_PTX_JIT"})
     )
-    assert in_container(shells, {"CUDA_FORCE_PTX_JIT": "1"}).driver == Runtime(
+    assert in_container(shells, {"CUDA_FORCE_PTX_JIT": "1"}).runtime("nvidia") == Runtime(
         (12, 2), switches=frozenset({"CUDA_FORCE_PTX_JIT"})
     )
 
 
 def image(cpu, *libraries, **environment):
-    volume = SimpleNamespace(environment=environment)
-    return Installation(Company(libraries), ImageSettings(volume, cpu, frozenset(["x86_64", "aarch64"])))
+    settings = SimpleNamespace(environment=environment, files=Disk(), cpu=cpu, all_cpus={"x86_64", "aarch64"})
+    return Installation(libraries, settings)
 
 
 @pytest.mark.parametrize(("cpu", "verdict"), [("x86_64", "runs"), ("aarch64", "fails"), (None, "fails")])
 def test_a_machine_pulls_the_image_for_its_cpu(cpu, verdict):
     images = [image("x86_64", library("sm_80")), image("aarch64", library("sm_90"))]
-    assert next(assessment.of_machine(machine("sm_80", cpu=cpu), images)).verdict == verdict
+    assert next(gpu_verdicts.of_machine(machine("sm_80", cpu=cpu), images)).word == verdict
 
 
 def test_an_override_in_an_image_fails_the_machine():
     images = [image("x86_64", library("gfx1030 gfx90a"), HSA_OVERRIDE_GFX_VERSION="10.3.0")]
-    (found,) = assessment.of_machine(machine("gfx90a"), images)
-    assert (found.gpu.target, found.verdict, found.fixes) == (target("gfx90a"), "fails", [f"Unset {OVERRIDE}."])
+    (found,) = gpu_verdicts.of_machine(machine("gfx90a"), images)
+    assert (found.device.target_id, found.word, found.fixes) == (target("gfx90a"), "fails", [f"Unset {OVERRIDE}."])
 
 
 def test_a_gpu_with_no_code_for_its_vendor_has_no_problems():
-    found = assess([library("sm_80")], Gpu(target("gfx950"), obstacles=("no access",)), "sm_80")
-    assert (found.verdict, found.problems, found.needs) == ("unknown", [], ())
+    found = assess([library("sm_80")], Device(target("gfx950"), obstacles=("no access",)), "sm_80")
+    assert (found.word, found.problems, found.needs) == ("unknown", [], ())
 
 
 def test_notes_name_their_files():
@@ -278,7 +287,26 @@ def test_what_was_lost_and_gained(old, new, strict, reason):
     assert changes.between(["new"], after, before, strict) == (("new",), (), expected)
 
 
-def test_a_gpu_is_lost_to_a_packages_own_hip():
-    old, new = (library("gfx940", has_own_hip=True, own_hip=release) for release in [(6, 3), (7, 1)])
+def test_a_gpu_is_lost_to_a_packages_runtime_release():
+    old, new = (library("gfx940", has_own_runtime=True, runtime_release=release) for release in [(6, 3), (7, 1)])
     (lost,) = changes.between([], [assess([old], "gfx940")], [assess([new], "gfx940")], False).lost
     assert lost.reason == "HIP 7.1 does not list gfx940"
+
+
+@pytest.mark.parametrize(
+    ("subject", "gpu", "about", "codes"),
+    [
+        (library("gfx1100@6.4"), "gfx1100", {}, ["caveat"]),
+        (library("gfx1100@6.4", "gfx1100@6.4", "gfx942"), "gfx1100", {}, ["caveat"]),
+        (library("gfx1100@6.4"), "gfx1100", {"hip": "7.0"}, []),
+        (library("gfx1100 gfx11-generic"), "gfx1100", {"hip": "6.4"}, ["ambiguous"]),
+        (library("compute_80"), "sm_90", {}, []),
+    ],
+)
+def test_notes(subject, gpu, about, codes):
+    assert [note.code for note in assess([subject], gpu, **about).notes] == codes
+
+
+def test_a_harmless_shortfall_is_a_note():
+    (note,) = assess([library("gfx1100", kernel_data=(Files(Shortfall("slow", "harmless")),))], "gfx1100").notes
+    assert note[:3] == ("caveat", "gfx1100", "in a.so: slow.")

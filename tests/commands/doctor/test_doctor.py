@@ -6,11 +6,10 @@ import shutil
 import sys
 
 import pytest
-from doctor_files import elf, installed, needing, verdicts
+from doctor_files import elf, installed, needing, verdicts, write_bytes
 
 import offloadarch
 from helpers import DRIVER, cli, gpu, run, tool, topology, write
-from offloadarch.commands.doctor import unit_names
 from rig.machine import Gpu, Machine
 
 
@@ -74,6 +73,23 @@ def test_a_program_and_what_it_needs(library, work):
     (work / "lib/libgone.so").unlink()
     expected = {"libdeep.so": "fails", "libgone.so": "unknown", "libnear.so": "runs", "program": "runs"}
     assert verdicts(program, "gfx1100") == expected
+
+
+def test_the_library_path_decides_which_build_is_judged(library, tmp_path, monkeypatch):
+    library(tmp_path / "own/liba.so", "gfx942")
+    library(tmp_path / "other/liba.so", "gfx1100")
+    write_bytes(tmp_path, {"program": elf(["liba.so"], runpath="$ORIGIN/own", is_program=True)})
+    assert verdicts(tmp_path / "program", "gfx942") == {"liba.so": "runs"}
+    monkeypatch.chdir(tmp_path / "other")
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/none:")
+    assert verdicts(tmp_path / "program", "gfx942") == {"liba.so": "fails"}
+
+
+def test_a_program_in_a_folder_brings_what_it_needs_from_outside(library, tmp_path):
+    library(tmp_path / "lib/liba.so", "gfx942")
+    program = elf(["liba.so", "libgone.so", "librocgone.so", "libcuda.so.1"], rpath="$ORIGIN/../lib", is_program=True)
+    write_bytes(tmp_path, {"bin/program": program})
+    assert verdicts(tmp_path / "bin", "gfx1100") == {"liba.so": "fails", "librocgone.so": "unknown"}
 
 
 def test_the_conda_environment_is_searched_without_its_cache(library, tmp_path, monkeypatch):
@@ -168,14 +184,6 @@ def test_a_packages_own_hip_comes_before_the_machines(library, tmp_path):
 def test_the_units_for_other_gpus_are_named(library, tmp_path):
     path = library(tmp_path / "a.so", "gfx942,gfx1100", "gfx942,gfx1100", "gfx942")
     assert offloadarch.doctor(path, runs_on="gfx1100").gpus[0].libraries[0].reason.endswith(", such as k676678393432")
-
-
-@pytest.mark.parametrize(
-    ("symbol", "name"),
-    [("_ZN2ns4fillIfEEvPT_", "ns::fill"), ("_Z4fillPf3Bar", "fill"), ("_ZN12_GLOBAL__N_1L1kEv", "k"), ("fill", "fill")],
-)
-def test_a_kernels_name_is_shown_without_its_arguments(symbol, name):
-    assert unit_names.plain_name(symbol) == name
 
 
 def test_what_cannot_be_read_is_unknown(doctor, library, tmp_path):

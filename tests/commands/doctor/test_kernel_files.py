@@ -9,7 +9,7 @@ from doctor_files import elf, tensile_files, verdicts, write_bytes
 import offloadarch
 from helpers import kpack_archive, kpack_library
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.vendors.amd.kernel_data import tensile
+from offloadarch.vendors.amd.kernel_data import tensile_names
 
 ROCBLAS = {"lib/librocblas.so.4": elf(soname="librocblas.so.4")}
 HIPBLASLT = {"lib/libhipblaslt.so.1.1": elf(soname="libhipblaslt.so.1")}
@@ -84,10 +84,10 @@ def test_the_forms_of_an_index():
     packed = msgpack.packb({"library": {"type": "Placeholder", "value": "TensileLibrary_a"}})
     text = b"library:\n  type: Placeholder\n  value: TensileLibrary_a\n"
     for data, name in ((packed, "i.dat"), (zlib.compress(packed), "i.dat.zlib"), (text, "i.yaml")):
-        assert tensile.parts(data, name) == {"TensileLibrary_a"}
+        assert tensile_names.parts(data, name) == {"TensileLibrary_a"}
     for size in range(len(packed)):
         with pytest.raises(Unreadable):
-            tensile.parts(packed[:size], "i.dat")
+            tensile_names.parts(packed[:size], "i.dat")
 
 
 def test_each_copy_of_a_library_needs_its_own_files(tmp_path):

@@ -4,22 +4,21 @@ import pytest
 from doctor_records import Files, library, machine, target, version
 
 from offloadarch.commands.doctor import verdicts
-from offloadarch.commands.doctor.libraries import Shortfall
 from offloadarch.core.runtime import Runtime
+from offloadarch.formats.kernel_data import Shortfall
 
-OPTIONAL = "are for other GPUs (optional, by a rule of thumb)"
-TOO_MANY = "(too many to be optional, by a rule of thumb)"
+OPTIONAL = "are for other GPUs"
 NO_GFX1100 = "there is no code for gfx1100 or gfx11-generic"
 
 
 def judge(subject, gpu, **about):
-    return verdicts.judge(subject, target(gpu), machine(gpu, **about))
+    return verdicts.of_library(subject, target(gpu), machine(gpu, **about))
 
 
 def outcome(subject, gpu, **about):
-    ruling = judge(subject, gpu, **about)
-    assert ruling.library is subject
-    return ruling.verdict, ruling.cause, ruling.reason
+    found = judge(subject, gpu, **about)
+    assert found.library is subject
+    return found.word, found.cause, found.reason
 
 
 @pytest.mark.parametrize(
@@ -27,28 +26,36 @@ def outcome(subject, gpu, **about):
     [
         (["gfx942 gfx1100"], "gfx1100", "runs"),
         (["gfx942"], "gfx1100", "fails"),
-        # Up to half of the units may be for several other processors.
+        # It loads more units than any list without it has.
+        (["gfx942 gfx1100"] * 2 + ["gfx942"], "gfx1100", "runs"),
+        (["gfx1100"] * 3 + ["gfx942"] * 2 + ["gfx90a"] * 2, "gfx1100", "runs"),
         (["gfx942 gfx90a"] * 2 + ["gfx1100"] * 2, "gfx1100", "partly"),
+        # Its main list lacks the GPU, which only something linked in was built for.
         (["gfx942 gfx90a"] * 3 + ["gfx1100"] * 2, "gfx1100", "fails"),
-        (["gfx942 gfx90a"] * 2 + ["gfx950 gfx908"] + ["gfx1100"] * 2, "gfx1100", "fails"),
-        # Up to three quarters may be for one other.
-        (["gfx942"] * 6 + ["gfx1100"] * 2, "gfx1100", "partly"),
-        (["gfx942"] * 7 + ["gfx1100"] * 2, "gfx1100", "fails"),
-        (["gfx942"] * 4 + ["gfx90a"] * 4 + ["gfx1100"], "gfx1100", "partly"),
+        (["gfx942"] * 3 + ["gfx942 gfx1100"] * 2, "gfx1100", "fails"),
+        (["sm_80 sm_90"] * 9 + ["sm_80 sm_90 sm_100a"], "sm_100", "fails"),
+        (["sm_90 sm_100"] * 9 + ["sm_75 sm_80 sm_90"], "sm_80", "fails"),
+        # It has units for each GPU beside those for all, as cuBLASLt does.
+        (["sm_100"] * 9 + ["sm_80", "sm_80 sm_100"], "sm_86", "runs"),
+        (["gfx90a:xnack+"] * 9 + ["gfx1100", "gfx9-generic gfx1100"], "gfx1100", "fails"),
+        (["gfx906:xnack+"] * 9 + ["gfx1100", "gfx9-generic gfx1100"], "gfx1100", "runs"),
+        (["sm_100"] * 9 + ["sm_75", "compute_75 sm_100"], "sm_75", "partly"),
         # NVIDIA's a and f forms are specialised by nature.
         (["sm_90a sm_100f"] * 9 + ["sm_80"], "sm_80", "partly"),
-        (["sm_90 sm_100"] * 9 + ["sm_80"], "sm_80", "fails"),
-        # Code that is compiled at load must be in more than half.
+        # Code that is compiled at load does not show that it was built for the GPU.
         (["sm_80 compute_80"] * 2 + ["sm_90a"], "sm_120", "partly"),
-        (["sm_80 compute_80"] * 2 + ["sm_90a"] * 2, "sm_120", "fails"),
-        (["amdgcnspirv"] * 2 + ["gfx942"] * 2, "gfx1100", "fails"),
-        (["compute_80", "sm_120", "sm_90a", "sm_90a"], "sm_120", "partly"),
+        (["sm_80 compute_80"] * 2 + ["sm_90a"] * 3, "sm_120", "fails"),
+        (["amdgcnspirv"] * 2 + ["gfx942"] * 3, "gfx1100", "fails"),
+        # Units that `slim` has emptied.
+        (["", "", "sm_80"], "sm_80", "partly"),
+        (["", "", "compute_80"], "sm_80", "fails"),
+        ([""], "gfx942", "fails"),
         # A unit that is meant for this GPU must load.
         (["gfx942"] * 9 + ["gfx942:xnack+"], "gfx942:sramecc+:xnack-", "fails"),
     ],
 )
 def test_which_units_may_be_missing(units, gpu, verdict):
-    assert judge(library(*units), gpu).verdict == verdict
+    assert judge(library(*units), gpu).word == verdict
 
 
 @pytest.mark.parametrize(
@@ -66,7 +73,7 @@ def test_which_units_may_be_missing(units, gpu, verdict):
         ),
         (["gfx1100", "gfx1100", "gfx942"], "gfx1100", f"it loads gfx1100; 1 of 3 units {OPTIONAL}"),
         (["gfx942"], "gfx1100", NO_GFX1100),
-        (["gfx942"] * 4 + ["gfx1100"], "gfx1100", f"in 4 of 5 units, {NO_GFX1100} {TOO_MANY}"),
+        (["gfx942"] * 4 + ["gfx1100"], "gfx1100", f"in 4 of 5 units, {NO_GFX1100}"),
         (
             ["gfx906", "gfx906:xnack+", "gfx942"],
             "gfx906:sramecc+:xnack-",
@@ -80,9 +87,9 @@ def test_reasons(units, gpu, reason):
 
 
 def test_the_counts():
-    ruling = judge(library("gfx1100", "gfx1100", "gfx11-generic", "gfx942"), "gfx1100")
-    assert ruling.fit.loads == ((target("gfx1100"), 2), (target("gfx11-generic"), 1))
-    assert (ruling.fit.units_without, ruling.is_usable) == (1, True)
+    found = judge(library("gfx1100", "gfx1100", "gfx11-generic", "gfx942"), "gfx1100")
+    assert found.answer.loads == ((target("gfx1100"), 2), (target("gfx11-generic"), 1))
+    assert (found.answer.units_without, found.is_usable) == (1, True)
 
 
 def test_a_mode_that_is_not_known():
@@ -100,7 +107,7 @@ def test_a_mode_that_is_not_known():
         (library("sm_80 compute_80@13.2"), "sm_120", {"driver": "13.2"}, "runs", "", "13.2"),
         (library("sm_80 compute_80@13.2"), "sm_120", {"driver": "13.1"}, "fails", "driver", "13.2"),
         (library("sm_80@12.4"), "sm_80", {"driver": "12.2"}, "fails", "driver", "12.4"),
-        (library("sm_80@12.4", "sm_80", "sm_90a@13.0"), "sm_80", {}, "partly", "", "12.4"),
+        (library("sm_80@12.4", "sm_80", "sm_90a@13.0"), "sm_80", {}, "runs", "", "12.4"),
         (library("sm_80", "sm_80", "compute_75@13.2"), "sm_80", {"driver": "13.0"}, "fails", "driver", "13.2"),
         (library("sm_80", runtime_major=13), "sm_80", {"driver": "13.0"}, "runs", "", "13.0"),
         (library("sm_80", runtime_major=13), "sm_80", {"driver": "12.9"}, "fails", "driver", "13.0"),
@@ -122,8 +129,8 @@ def test_a_mode_that_is_not_known():
     ],
 )
 def test_the_driver(subject, gpu, about, verdict, cause, needs):
-    ruling = judge(subject, gpu, **about)
-    assert (ruling.verdict, ruling.cause, ruling.needs or None) == (verdict, cause, version(needs))
+    found = judge(subject, gpu, **about)
+    assert (found.word, found.cause, found.needs or None) == (verdict, cause, version(needs))
 
 
 def test_only_the_units_that_the_driver_holds_back_are_blamed_on_it():
@@ -135,7 +142,7 @@ def test_only_the_units_that_the_driver_holds_back_are_blamed_on_it():
 
 def test_a_runtime_that_is_too_new_is_named():
     cuda = judge(library("sm_80", runtime_major=13), "sm_80", driver="12.8")
-    assert (cuda.reason, cuda.fit.loads) == ("it needs CUDA 13, and the driver is for 12.8", ((target("sm_80"), 1),))
+    assert (cuda.reason, cuda.answer.loads) == ("it needs CUDA 13, and the driver is for 12.8", ((target("sm_80"), 1),))
     hip = judge(library("gfx1100", runtime_major=7), "gfx1100", hip="6.4")
     assert hip.reason == "it needs HIP 7, and the one that it would use is 6.4"
 
@@ -144,15 +151,15 @@ def test_a_runtime_that_is_too_new_is_named():
     ("fields", "about", "release"),
     [
         ({}, {"hip": "6.3"}, "6.3"),
-        ({"has_own_hip": True, "own_hip": (7, 1)}, {"hip": "6.3"}, "7.1"),
-        ({"has_own_hip": True}, {"hip": "6.3"}, None),
-        ({"local_hip": (6, 4)}, {"hip": "6.3", "is_here": True}, "6.4"),
-        ({"local_hip": (6, 4)}, {"hip": "6.3"}, "6.3"),
+        ({"has_own_runtime": True, "runtime_release": (7, 1)}, {"hip": "6.3"}, "7.1"),
+        ({"has_own_runtime": True}, {"hip": "6.3"}, None),
+        ({"runtime_release": (6, 4)}, {"hip": "6.3", "is_here": True}, "6.4"),
+        ({"runtime_release": (6, 4)}, {"hip": "6.3"}, "6.3"),
         ({}, {"hip": "6.3", "is_here": True}, "6.3"),
     ],
 )
 def test_which_hip_is_used(fields, about, release):
-    assert verdicts.runtime_for(library("gfx1100", **fields), machine(**about)).release == version(release)
+    assert judge(library("gfx1100", **fields), "gfx1100", **about).answer.runtime.release == version(release)
 
 
 @pytest.mark.parametrize(
@@ -183,48 +190,29 @@ SLOW = Shortfall("slow", "harmless")
         (["gfx1100"], Files(GONE), ("fails", "data", "gone")),
         ([], Files(GONE), ("fails", "data", "gone")),
         (["gfx942"], Files(GONE), ("fails", "code", NO_GFX1100)),
-        (["gfx942"], Files(GONE, project=None), ("fails", "data", "gone")),
+        (["gfx942"], Files(GONE, project=""), ("fails", "data", "gone")),
         (["gfx1100"], Files(DOUBT), ("unknown", "", "unreadable")),
         (["gfx1100"], Files(SLOW), ("runs", "", "it loads gfx1100")),
         ([], Files(SLOW), ("unknown", "", "slow")),
     ],
 )
 def test_kernel_files(units, files, expected):
-    subject = library(*units, kernel_files=(files,))
+    subject = library(*units, kernel_data=(files,))
     assert outcome(subject, "gfx1100") == expected
     assert judge(subject, "gfx1100").is_usable == (expected[0] == "runs")
 
 
 def test_kernel_files_are_checked_in_each_mode():
-    subject = library("gfx90a", kernel_files=(Files(GONE, where="xnack+"),))
+    subject = library("gfx90a", kernel_data=(Files(GONE, where="xnack+"),))
     assert judge(subject, "gfx90a").reason == "it loads only as gfx90a:xnack-, and the GPU's mode is not known"
-    assert judge(subject, "gfx90a:xnack+").fix == "Mend it."
-    assert judge(subject, "gfx90a:xnack+").fit.loads
+    assert judge(subject, "gfx90a:xnack+").answer.missing_data[0].fix == "Mend it."
+    assert judge(subject, "gfx90a:xnack+").answer.loads
 
 
 def test_what_is_not_read_is_unknown_unless_the_rest_fails():
-    subject = library("gfx1100", unread="it holds more", kernel_files=(Files(DOUBT),))
+    subject = library("gfx1100", unread="it holds more", kernel_data=(Files(DOUBT),))
     assert outcome(subject, "gfx1100") == ("unknown", "", "it holds more; unreadable")
-    assert judge(subject, "gfx1100").fit.loads
-    assert judge(subject, "gfx942").verdict == "fails"
+    assert judge(subject, "gfx1100").answer.loads
+    assert judge(subject, "gfx942").word == "fails"
     stub = "it holds only an empty stub, so any kernels that it has are made at run time"
     assert outcome(library(vendor="nvidia"), "sm_90") == ("unknown", "", stub)
-
-
-@pytest.mark.parametrize(
-    ("subject", "gpu", "about", "codes"),
-    [
-        (library("gfx1100@6.4"), "gfx1100", {}, ["caveat"]),
-        (library("gfx1100@6.4", "gfx1100@6.4", "gfx942"), "gfx1100", {}, ["caveat"]),
-        (library("gfx1100@6.4"), "gfx1100", {"hip": "7.0"}, []),
-        (library("gfx1100 gfx11-generic"), "gfx1100", {"hip": "6.4"}, ["ambiguous"]),
-        (library("compute_80"), "sm_90", {}, []),
-    ],
-)
-def test_notes(subject, gpu, about, codes):
-    assert [note.code for note in judge(subject, gpu, **about).notes] == codes
-
-
-def test_a_harmless_shortfall_is_a_note():
-    (note,) = judge(library("gfx1100", kernel_files=(Files(SLOW),)), "gfx1100").notes
-    assert note[:3] == ("caveat", "gfx1100", "slow.")

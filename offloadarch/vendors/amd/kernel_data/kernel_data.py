@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from offloadarch.core import groups
 from offloadarch.core.catalog import products
 from offloadarch.core.target_id import TargetId
-from offloadarch.vendors.amd.kernel_data import aotriton, tensile
+from offloadarch.vendors.amd.kernel_data import aotriton
+from offloadarch.vendors.amd.kernel_data import tensile_names as tensile
 
 # By library: what its data is called, and where that is, from the library's folder.
 KINDS = {

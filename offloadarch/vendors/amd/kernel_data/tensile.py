@@ -1,101 +1,233 @@
-"""Tensile's files, in which rocBLAS, hipBLASLt and hipSPARSELt keep their kernels.
+"""The folders in which rocBLAS, hipBLASLt and hipSPARSELt keep the kernels that Tensile made."""
 
-Each processor has an index. A lazy index names parts, and each part is a file that describes some kernels and a file
-with their code. A "fallback" part's description is shared by all processors.
-"""
-
-import importlib
+import os
 import re
-import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.vendor import Version
+from offloadarch.formats.filesystem import FileSystem
 from offloadarch.formats.io.limits import Unreadable
+from offloadarch.formats.kernel_data import Shortfall
+from offloadarch.formats.model import Location
+from offloadarch.vendors.amd.kernel_data import tensile_names
+from offloadarch.vendors.amd.kernel_data.folders import KernelFolder, first_folder, names_used_by
 
-_SUFFIXES = (".dat", ".dat.zlib", ".yaml")
-_INDEX = re.compile(r"TensileLibrary(?:_(?:lazy_)?(gfx[0-9a-z-]+))?\.(?:dat|dat\.zlib|yaml)")
-_YAML_PART = re.compile(rb"\bvalue: *['\"]?(TensileLibrary_[\w+-]+)")
-# Tensile tries a code object's name with each of these before the suffix.
-_XNACK_FORMS = {"": None, "-xnack-": False, "-xnack+": True}
-# A real lazy index has less than 2 MiB.
-_MAX_INDEX_BYTES = 16 << 20
-
-
-def is_own_file(name: str) -> bool:
-    """Return whether Tensile gives its files such names."""
-    return name.startswith(("TensileLibrary", "Kernels.so-000"))
+_PROCESSOR = r"gfx[0-9]+(?:-[0-9]+)?-generic|gfx[0-9]{1,3}[0-9a-f](?![0-9a-z])"
+_CODE = re.compile(rf".*[-_]({_PROCESSOR})(?:-xnack([+-]))?\.(?:co|hsaco)(?:\.\w+)?")
 
 
-def is_index(name: str) -> bool:
-    return bool(_INDEX.fullmatch(name))
+class _TensileUser(NamedTuple):
+    project: str
+    variable: str
+    # From the library's own folder. It takes the first that exists, and `installed` is where it should be.
+    folders: tuple[str, ...]
+    installed: str
+    # Whether it also looks for a processor's own subfolder in the folder that the variable names.
+    descends_from_variable: bool = False
+    # Whether all its kernels use matrix instructions.
+    needs_matrix_cores: bool = True
 
 
-def is_lazy_index(name: str) -> bool:
-    return name.startswith("TensileLibrary_lazy_") and is_index(name)
+# From each project's tensile_host.cpp, and hipBLASLt's rocblaslt_auxiliary.cpp.
+_USERS = {
+    "rocblas": _TensileUser(
+        "rocBLAS",
+        "ROCBLAS_TENSILE_LIBPATH",
+        ("../../Tensile/library", "library", "../rocblas/library", "../Tensile/library"),
+        "rocblas/library",
+        descends_from_variable=True,
+        needs_matrix_cores=False,
+    ),
+    "hipblaslt": _TensileUser(
+        "hipBLASLt",
+        "HIPBLASLT_TENSILE_LIBPATH",
+        ("hipblaslt/library", "../Tensile/library", "library", "../lib/hipblaslt/library"),
+        "hipblaslt/library",
+    ),
+    "hipsparselt": _TensileUser(
+        "hipSPARSELt",
+        "ROCSPARSELT_TENSILE_LIBPATH",
+        ("../Tensile/library", "../hipblaslt/Tensile/library", "../hipsparselt/library"),
+        "hipsparselt/library",
+    ),
+}
 
 
-def index_processor(name: str) -> str | None:
-    """Return the processor that a file of this name is the index of, if it is one."""
-    match = _INDEX.fullmatch(name)
-    return match[1] if match else None
+def of_library(
+    files: FileSystem, folders: Sequence[str], environment: Mapping[str, str], kind: str, version: Version
+) -> "TensileFiles":
+    user = _USERS[kind]
+    relative = [*user.folders, *_debians_folders(files, folders[0], kind, version), user.installed]
+    usual = TensileFiles(files, first_folder(files, folders, relative), user)
+    return _RedirectedTensileFiles(usual, user, environment[user.variable]) if user.variable in environment else usual
 
 
-def index_files(processor: str) -> list[str]:
-    """Return the names under which a processor's index is looked for, in order."""
-    stems = (f"TensileLibrary_lazy_{processor}", f"TensileLibrary_{processor}", "TensileLibrary")
-    return [stem + suffix for stem in stems for suffix in _SUFFIXES]
+def _debians_folders(files: FileSystem, base: str, kind: str, version: Version) -> Iterator[str]:
+    """Debian builds rocBLAS to look in rocblas/VERSION/library, so that several releases can be installed."""
+    for name in files.names(os.path.join(base, kind)):
+        # librocblas.so.0 stood for every release before 3.
+        if version[:1] in ((), (0,)) or name.partition(".")[0] == str(version[0]):
+            yield f"{kind}/{name}/library"
 
 
-def description_files(part: str) -> list[str]:
-    """Return the names that a part's description may have."""
-    return [part + suffix for suffix in _SUFFIXES]
+class TensileFiles(KernelFolder):
+    noun = "Tensile files"
+    _descends = True
 
+    def __init__(self, files: FileSystem, folder: str, user: _TensileUser | None = None) -> None:
+        super().__init__(files, folder)
+        self.project = user.project if user else "Tensile"
+        self._needs_matrix_cores = user is not None and user.needs_matrix_cores
+        self._shortfalls: dict[tuple[str, bool | None], Shortfall | None] = {}
 
-def code_files(part: str, processor: str, xnack: bool | None = None) -> list[str]:
-    """Return the names that a part's code may have, for one xnack mode or, with None, for either."""
-    stem = f"{part}_{processor}" if part.endswith("_fallback") else part
-    return [stem + form + suffix for suffix in (".co", ".hsaco") for form in _forms(xnack)]
+    def shortfall(self, gpu: TargetId) -> Shortfall | None:
+        key = (gpu.processor, gpu.features.get("xnack"))
+        if key not in self._shortfalls:
+            self._shortfalls[key] = self._check(*key)
+        shortfall = self._shortfalls[key]
+        is_unsupported = self._needs_matrix_cores and facts(gpu).capabilities.isdisjoint({"mfma", "wmma"})
+        if shortfall and is_unsupported and gpu.processor not in self._indexed_processors():
+            return shortfall._replace(severity="unsupported")
+        return shortfall
 
+    def places(self) -> list[str]:
+        return sorted({os.path.join(self.path, os.path.dirname(name)) for name in self._sizes})
 
-def helper_files(processor: str, xnack: bool | None = None) -> list[str]:
-    """Return the names that the file of helper kernels may have. Every part may call those."""
-    return [f"Kernels.so-000-{processor}{form}.hsaco" for form in _forms(xnack)]
+    def sizes(self) -> dict[TargetId, int]:
+        """Tensile finds a processor's code only through that processor's index, or one index for them all."""
+        indexed = {tensile_names.index_processor(os.path.basename(name)) for name in self._indexes()}
+        sizes: Counter[TargetId] = Counter()
+        for name, size in self._sizes.items():
+            code = _CODE.fullmatch(name)
+            if code and (code[1] in indexed or None in indexed):
+                sizes[TargetId(processor=code[1], features={"xnack": code[2] == "+"} if code[2] else {})] += size
+        return +sizes
 
+    def spare(self, gpus: Collection[TargetId]) -> list[Location]:
+        """A file is spare if it is named for another processor, or if only other processors' indexes name it."""
+        used = {None, *names_used_by(gpus)}
+        needed: set[str] = set()
+        named_by_others: set[str] = set()
+        indexes = self._indexes()
+        for index in indexes:
+            (needed if _processor_in(index) in used else named_by_others).update(self._named_by(index))
+        spare = (
+            name
+            for name in self._sizes
+            if name not in needed and (name in named_by_others or _processor_in(name) not in used)
+        )
+        # The indexes go last, so that after an interruption they still say which files were theirs.
+        return [self._location(name) for name in sorted(spare, key=indexes.__contains__)] if indexes else []
 
-def files_of_part(part: str, processor: str) -> list[str]:
-    """Return every name that Tensile may open for a part."""
-    return description_files(part) + code_files(part, processor)
+    def _is_own(self, name: str) -> bool:
+        return tensile_names.is_own_file(name) or (name.startswith("gfx") and "." not in name)
 
+    def _indexes(self) -> list[str]:
+        return [name for name, size in self._sizes.items() if size and tensile_names.is_index(os.path.basename(name))]
 
-def _forms(xnack: bool | None) -> list[str]:
-    return [form for form, mode in _XNACK_FORMS.items() if xnack is None or mode in (None, xnack)]
-
-
-def parts(index: bytes, name: str) -> frozenset[str]:
-    """Return the parts that an index names. `name` is the index's file name, which tells its format."""
-    if name.endswith(".zlib"):
+    def _named_by(self, index: str) -> list[str]:
+        name = os.path.basename(index)
+        processor = tensile_names.index_processor(name)
+        if processor is None or not tensile_names.is_lazy_index(name):
+            return []
         try:
-            index = zlib.decompressobj().decompress(index, _MAX_INDEX_BYTES + 1)
-        except zlib.error as error:
-            raise Unreadable(f"it does not inflate ({error})") from None
-    if len(index) > _MAX_INDEX_BYTES:
-        raise Unreadable(f"it is larger than the limit of {_MAX_INDEX_BYTES >> 20} MiB")
-    if name.endswith(".yaml"):
-        return frozenset(part.decode() for part in _YAML_PART.findall(index))
-    return _parts_in_message_pack(index)
+            parts = tensile_names.parts(self._files.read(os.path.join(self.path, index)), name)
+        except Unreadable as error:
+            raise Unreadable(f"its index {index} can't be read: {error}") from None
+        folder = index.removesuffix(name)
+        return [folder + file for part in parts for file in tensile_names.files_of_part(part, processor)]
+
+    def _check(self, processor: str, xnack: bool | None) -> Shortfall | None:
+        # Where a chip's first silicon has no files of its own, it gets those of the later one.
+        for name in dict.fromkeys([processor, processor.removesuffix("-strict")]):
+            folder = self._folder_for(name, xnack)
+            for index in tensile_names.index_files(name):
+                if self._files.size(os.path.join(folder, index)):
+                    return self._check_index(folder, index, name, xnack)
+        return Shortfall(self._has_none_for(processor, self._indexed_processors()))
+
+    def _folder_for(self, processor: str, xnack: bool | None) -> str:
+        subfolders = [processor] if xnack is None else [f"{processor}-xnack{'+' if xnack else '-'}", processor]
+        candidates = [os.path.join(self.path, name) for name in subfolders if self._descends]
+        return next(filter(self._files.is_folder, candidates), self.path)
+
+    def _indexed_processors(self) -> list[str]:
+        names = self._files.names(self.path)
+        subfolders = [name.partition("-xnack")[0] for name in names if name.startswith("gfx") and self._descends]
+        return [*subfolders, *filter(None, map(tensile_names.index_processor, names))]
+
+    def _check_index(self, folder: str, index: str, processor: str, xnack: bool | None) -> Shortfall | None:
+        path = os.path.join(folder, index)
+        try:
+            parts = (
+                tensile_names.parts(self._files.read(path), index)
+                if tensile_names.is_lazy_index(index)
+                else frozenset()
+            )
+        except Unreadable as error:
+            return Shortfall(f"can't read its index {self._files.location(path)}: {error}", "unknown")
+        if not parts:
+            return self._check_any_code(folder, processor, xnack)
+        descriptions = [tensile_names.description_files(part) for part in sorted(parts)]
+        code = [tensile_names.code_files(part, processor, xnack) for part in sorted(parts)]
+        code.append(tensile_names.helper_files(processor, xnack))
+        for wanted, what in ((descriptions, "files that its index names"), (code, "code objects that its index needs")):
+            gone = [names for names in wanted if not any(self._files.size(os.path.join(folder, n)) for n in names)]
+            if gone:
+                count = f"{len(gone)} of the {len(wanted)} {what} for {processor}"
+                return Shortfall(f"{count} are gone from {self._files.location(folder)}, such as {gone[0][0]}")
+        return None
+
+    def _check_any_code(self, folder: str, processor: str, xnack: bool | None) -> Shortfall | None:
+        """With an index that names no files, the library loads each code object that has the processor in its name."""
+        other_mode = {True: "xnack-", False: "xnack+", None: "/"}[xnack]
+        for name in self._files.names(folder):
+            if processor in name and name.endswith("co") and other_mode not in name:
+                return None
+        return Shortfall(f"{self._files.location(folder)} has an index for {processor}, but none of its code")
 
 
-def _parts_in_message_pack(index: bytes) -> frozenset[str]:
-    found: set[str] = set()
+class _RedirectedTensileFiles(TensileFiles):
+    """The files in the folder that the library's environment variable names. Even an empty value counts."""
 
-    def note_part(table: dict[object, object]) -> bool:
-        """Stands in for each table as it is decoded, so that the index is never held whole."""
-        if table.get("type") == "Placeholder":
-            found.add(str(table.get("value")))
-        return "library" in table
+    def __init__(self, usual: TensileFiles, user: _TensileUser, value: str) -> None:
+        super().__init__(usual._files, value or os.sep, user)
+        self._usual = usual
+        self._value = value
+        self._variable = user.variable
+        self._descends = user.descends_from_variable
 
-    try:
-        is_an_index = importlib.import_module("msgpack").unpackb(index, object_hook=note_part, strict_map_key=False)
-    except (TypeError, ValueError):
-        is_an_index = False
-    if is_an_index is not True:
-        raise Unreadable("it is truncated or corrupt: it is not a Tensile index")
-    return frozenset(found)
+    def places(self) -> list[str]:
+        return [*super().places(), *self._usual.places()]
+
+    def _check(self, processor: str, xnack: bool | None) -> Shortfall | None:
+        shortfall = super()._check(processor, xnack) or self._belongs_to_another(processor, xnack)
+        if shortfall is None:
+            return None
+        reason = f"{self._variable} is set{'' if self._value else ' and empty'}, and {shortfall.reason}"
+        if self._usual._check(processor, xnack) is None:
+            return shortfall._replace(reason=reason, fix=f"Unset {self._variable}.")
+        fix = (
+            f"Set {self._variable} to the folder that holds {self.project}'s {tensile_names.index_files(processor)[0]}."
+        )
+        return shortfall._replace(reason=reason, fix=fix)
+
+    def _belongs_to_another(self, processor: str, xnack: bool | None) -> Shortfall | None:
+        """rocBLAS and hipBLASLt give their indexes the same name, but can't read each other's."""
+        names = self._files.names(self._folder_for(processor, xnack))
+        has_rocblas_parts = any(name.startswith("TensileLibrary_Type_") for name in names)
+        has_other_parts = any("_Type_" in name and not name.startswith("TensileLibrary_Type_") for name in names)
+        if self.project == "rocBLAS" and has_other_parts and not has_rocblas_parts:
+            return Shortfall(f"{self.location} holds hipBLASLt's files, which rocBLAS can't use")
+        if self.project != "rocBLAS" and has_rocblas_parts and not has_other_parts:
+            return Shortfall(f"{self.location} holds rocBLAS's files, which {self.project} can't use")
+        return None
+
+
+def _processor_in(path: str) -> str | None:
+    """Return the processor in a file's name, if it has exactly one."""
+    found = set(re.findall(_PROCESSOR, os.path.basename(path)))
+    return found.pop() if len(found) == 1 else None

@@ -3,19 +3,21 @@
 import pytest
 from doctor_records import Files, library, machine, target
 
-from offloadarch.commands.doctor.company import Company
-from offloadarch.commands.doctor.libraries import Shortfall
+from offloadarch.commands.doctor.installation import Installation
+from offloadarch.formats.kernel_data import Shortfall
 from offloadarch.formats.model import Location
 
 WIDE = "sm_75 sm_80 sm_90"
 
 
-def judge(libraries, *gpus, **about):
-    return Company(libraries).judge(target(gpus[0]), machine(*gpus, **about))
+def judge(libraries, *gpus, imported=(), **about):
+    return Installation(libraries, is_imported=lambda each: each.name in imported).verdicts(
+        target(gpus[0]), machine(*gpus, **about)
+    )
 
 
 def verdicts(libraries, *gpus, **about):
-    return {ruling.library.name: ruling.verdict for ruling in judge(libraries, *gpus, **about).rulings}
+    return {found.library.name: found.word for found in judge(libraries, *gpus, **about)[0]}
 
 
 def main(*units, **fields):
@@ -35,24 +37,38 @@ def module(*units, **fields):
         pytest.param([main(), module(role="named")], "fails", id="named"),
         pytest.param([main(package="q"), module()], "fails", id="another package's main library"),
         pytest.param([main(package=None), module(package=None)], "fails", id="no package"),
-        pytest.param([main(is_bundled=True), module()], "fails", id="beside a bundled library"),
+        pytest.param([main(folder="p.libs"), module()], "fails", id="beside a bundled library"),
         pytest.param([main(is_loose=True), module()], "fails", id="beside loose kernels"),
         pytest.param([main(variant_of=Location("v")), module()], "fails", id="beside a variant"),
         pytest.param([main("sm_90 sm_100"), module()], "fails", id="the main library fails too"),
         pytest.param([main(unread="it holds more"), module()], "fails", id="the main library is in doubt"),
         pytest.param([main(), module("sm_90 sm_100 sm_120")], "fails", id="as wide a list"),
-        pytest.param([main(), module(*["sm_90a"] * 8)], "partly", id="four times the units"),
-        pytest.param([main(), module(*["sm_90a"] * 9)], "fails", id="it dwarfs the main library"),
+        pytest.param([main(), module(*["sm_90a"] * 9)], "partly", id="many specialised units"),
+        pytest.param([main(), module("", vendor="nvidia")], "fails", id="it has lost its kernels"),
         pytest.param([main(), module(*["sm_90"] * 5)], "partly", id="more units, but less code"),
         pytest.param([main(), module(*["sm_90"] * 7)], "fails", id="it is the main library"),
         pytest.param([main(), module("sm_80", *["sm_90"] * 4)], "fails", id="it is meant for this GPU"),
         pytest.param([main(), module(*["sm_90a"] * 9, is_loose=True)], "partly", id="loose kernels"),
         pytest.param([main(package=None), module(package=None, is_loose=True)], "unknown", id="loose, in no package"),
-        pytest.param([main(), module(kernel_files=(Files(Shortfall("gone"), project=None),))], "fails", id="data"),
+        pytest.param([main(), module(kernel_data=(Files(Shortfall("gone"), project=""),))], "fails", id="data"),
     ],
 )
 def test_optional_modules(libraries, verdict):
-    assert [each.verdict for each in judge(libraries, "sm_80").rulings if each.library is libraries[1]] == [verdict]
+    assert [each.word for each in judge(libraries, "sm_80")[0] if each.library is libraries[1]] == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("libraries", "imported", "verdict"),
+    [
+        pytest.param([main(), module(*["sm_90 sm_100"] * 9)], ["main.so"], "partly", id="only the main one"),
+        pytest.param([main(), module(*["sm_90 sm_100"] * 9)], [], "fails", id="neither, and it is the largest"),
+        pytest.param([main(), module("sm_90 sm_100")], ["main.so", "module.so"], "fails", id="both"),
+        pytest.param([main(), module("sm_90a")], ["main.so", "module.so"], "partly", id="both, but it is specialised"),
+        pytest.param([main("compute_75 sm_90 sm_100"), module(*["sm_90"] * 9)], ["main.so"], "fails", id="only PTX"),
+    ],
+)
+def test_what_the_package_imports(libraries, imported, verdict):
+    assert verdicts(libraries, "sm_80", imported=imported)["module.so"] == verdict
 
 
 def test_a_module_that_the_driver_holds_back_is_not_optional():
@@ -64,14 +80,14 @@ def test_a_module_stays_optional_when_the_driver_holds_the_main_library_back():
     assert verdicts(libraries, "sm_80", driver="12.2") == {"main.so": "fails", "module.so": "partly"}
 
 
-def test_an_excuse_says_that_it_is_a_rule_of_thumb():
-    ruling = judge([main(), module()], "sm_80").rulings[0]
-    reason = "it is for other GPUs (optional, by a rule of thumb: its package's main.so is for this one)"
-    assert (ruling.cause, ruling.reason, ruling.is_usable) == ("", reason, False)
-    ruling = judge([library("gfx1100"), library("gfx942", is_loose=True, name="k")], "gfx1100").rulings[0]
-    excuse = "by a rule of thumb a program may not need it: a.so is for this GPU"
+def test_an_excuse_names_its_evidence():
+    found = judge([main(), module()], "sm_80")[0][0]
+    reason = "it is an optional module for other GPUs; its package's main.so is for this one"
+    assert (found.cause, found.reason, found.is_usable) == ("", reason, False)
+    found = judge([library("gfx1100"), library("gfx942", is_loose=True, name="k")], "gfx1100")[0][0]
+    excuse = "a program may not need it: a.so is for this GPU"
     reason = f"there is no code for gfx1100 or gfx11-generic, but {excuse}"
-    assert (ruling.cause, ruling.reason) == ("", reason)
+    assert (found.cause, found.reason) == ("", reason)
 
 
 def variant(name, *units, **fields):
@@ -80,9 +96,9 @@ def variant(name, *units, **fields):
 
 def test_variants():
     old, new = variant("cuda12.so", "gfx90a gfx942"), variant("cuda13.so", "gfx942")
-    first, second = judge([old, new], "gfx90a").rulings
+    first, second = judge([old, new], "gfx90a")[0]
     excuse = ", but by its name it is one of several builds, and cuda12.so would run"
-    assert (first.verdict, first.cause, second.verdict) == ("unknown", "", "runs")
+    assert (first.word, first.cause, second.word) == ("unknown", "", "runs")
     assert first.reason == "there is no code for gfx90a" + excuse
     assert verdicts([old, new], "gfx1100") == {"cuda12.so": "fails", "cuda13.so": "fails"}
     too_new = [variant("12.so", "sm_80", runtime_major=12), variant("13.so", "sm_80", runtime_major=13)]
@@ -120,8 +136,8 @@ def hip(**fields):
     ],
 )
 def test_the_other_vendors_code(libraries, gpus, state):
-    rulings, unused = judge(libraries, *gpus)
-    failures = [(each.library, each.cause, each.reason) for each in rulings if each.verdict != "runs"]
+    found, unused = judge(libraries, *gpus)
+    failures = [(each.library, each.cause, each.reason) for each in found if each.word != "runs"]
     reason = "it is built for AMD's GPUs, and this one is NVIDIA's"
     assert failures == ([(libraries[0], "vendor", reason)] if state == "fails" else [])
     assert unused == ([libraries[0]] if state == "unused" else [])
@@ -143,24 +159,21 @@ def test_the_order():
         library(name="cut.so", vendor=None, unread="it is cut"),
         library("sm_90", name="other.so"),
     ]
-    rulings = judge(libraries, "sm_80").rulings
-    assert [each.library.name for each in rulings] == ["other.so", "cut.so", "large.so", "a.so", "b.so", "vendors.so"]
-    assert rulings[1][1:3] == ("unknown", "it is cut")
+    found = judge(libraries, "sm_80")[0]
+    assert [each.library.name for each in found] == ["other.so", "cut.so", "large.so", "a.so", "b.so", "vendors.so"]
+    assert found[1][1:3] == ("unknown", "it is cut")
 
 
-def test_one_machines_verdict_is_not_anothers():
-    company = Company([library("sm_80", runtime_major=13)])
-    results = [company.works(target("sm_80"), machine("sm_80", driver=driver)) for driver in ("13.0", "12.2", "13.0")]
+def test_one_machines_foundis_not_anothers():
+    installation = Installation([library("sm_80", runtime_major=13)])
+    results = [
+        installation.works(target("sm_80"), machine("sm_80", driver=driver)) for driver in ("13.0", "12.2", "13.0")
+    ]
     assert results == [True, False, True]
 
 
 def test_what_works():
     gpu, there = target("sm_80"), machine("sm_80")
-    assert Company([cuda(package="p"), hip(package="q")]).works(gpu, there)
-    assert not Company([cuda(), library("sm_90")]).works(gpu, there)
-    assert not Company([library(vendor=None, unread="it is cut")]).works(gpu, there)
-
-
-def test_the_hip_releases_in_use():
-    company = Company([hip(), hip(has_own_hip=True, own_hip=(7, 1)), cuda()])
-    assert company.hip_releases(machine(hip="6.4", driver="12.2")) == {(6, 4), (7, 1)}
+    assert Installation([cuda(package="p"), hip(package="q")]).works(gpu, there)
+    assert not Installation([cuda(), library("sm_90")]).works(gpu, there)
+    assert not Installation([library(vendor=None, unread="it is cut")]).works(gpu, there)

@@ -1,0 +1,75 @@
+"""Whether a library of which only some units load was built for the GPU, by the target lists of its units."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Literal
+
+from offloadarch.core import catalog, loading
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId, facts, with_features
+from offloadarch.judge.library import Library
+from offloadarch.judge.loads import Loading
+
+TargetList = frozenset[TargetId]
+
+
+def weigh(library: Library, answer: Loading) -> Literal["runs", "partly", "fails"]:
+    """Return what the units that a GPU misses mean for it.
+
+    A list that lacks the GPU is the library's main one if it has more units than the GPU loads. The library then fails,
+    unless it shows that those units are specialised: it has others in their place, or they hold only forms like sm_90a.
+    """
+    missed = _by_list(library, answer.gaps)
+    loaded = _by_list(library, answer.loaded)
+    ready = _by_list(
+        library, (code for code, loads in answer.loaded.items() if not any(map(is_compiled_at_load, loads)))
+    )
+    if not loaded:
+        return "fails"
+    outweighing = [targets for targets, count in missed.items() if count >= ready.total()]
+    # The units that `slim` has emptied no longer say whom they were for.
+    if frozenset() not in missed and all(_has_units_instead(each, ready, ready, library) for each in outweighing):
+        return "runs"
+    for targets, count in missed.items():
+        is_specialised = all(target.suffix for target in targets) or _has_units_instead(targets, loaded, ready, library)
+        if count > loaded.total() and not (ready and is_specialised):
+            return "fails"
+    return "partly"
+
+
+def is_held_back(gpu: TargetId, answer: Loading) -> bool:
+    """Return whether a unit is meant for this GPU, and something such as its mode or its driver stands in the way."""
+    targets = {entry.target for code in answer.gaps for entry in code}
+    is_named = any(target.processor == gpu.processor and not target.suffix for target in targets)
+    return is_named or any(target.loads_on(mode) for target in targets for mode in loading.modes(gpu))
+
+
+def is_compiled_at_load(target: TargetId) -> bool:
+    return target.ptx or facts(target).is_portable
+
+
+def _by_list(library: Library, sets_of_code: Iterable[frozenset[Entry]]) -> Counter[TargetList]:
+    counts: Counter[TargetList] = Counter()
+    for code in sets_of_code:
+        counts[frozenset(entry.target for entry in code)] += library.code[code]
+    return counts
+
+
+def _has_units_instead(
+    missed: TargetList, loaded: Iterable[TargetList], ready: Iterable[TargetList], library: Library
+) -> bool:
+    """Return whether the GPU has machine code that the GPUs of a missed list lack, and also shares a unit with them.
+
+    The shared unit shows that one build had them all on its list. Among loose files, a program picks in any case.
+    """
+    others = _gpus_that_load(missed)
+    shares_a_unit = library.is_loose or any(others <= _gpus_that_load(targets) for targets in loaded)
+    return shares_a_unit and any(not others <= _gpus_that_load(targets) for targets in ready)
+
+
+@lru_cache(maxsize=1024)
+def _gpus_that_load(targets: TargetList) -> frozenset[TargetId]:
+    gpus = (TargetId(processor=each.name) for each in catalog.processors().values() if each.is_concrete)
+    in_any_mode = {with_features(target, {}) for target in targets}
+    return frozenset(gpu for gpu in gpus if any(target.loads_on(gpu) for target in in_any_mode))

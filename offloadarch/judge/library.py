@@ -1,0 +1,128 @@
+"""The record of what is judged. It holds all the evidence, so that no rule needs to look at a file."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
+from offloadarch.formats.hosts.linking import Linking
+from offloadarch.formats.kernel_data import KernelData
+from offloadarch.formats.model import BuiltFile, Location
+from offloadarch.formats.packages import Package
+from offloadarch.formats.walk import Listing
+from offloadarch.judge import alternatives
+from offloadarch.judge.units import Unit
+from offloadarch.support.notes import Note
+
+# Why a library is judged: the user named it, another file needs it, or it was only found in a folder or an archive.
+Role = Literal["named", "needed", "found"]
+
+
+class UnreadPart(NamedTuple):
+    """Why some or all of a library was not read."""
+
+    # Its code is "bad-file" if a file is damaged, and else "unread".
+    note: Note
+    # The same as a sentence about "it", which is the library.
+    sentence: str
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """One vendor's code in a program or a library, in files that are alternatives, or in a folder of kernel data."""
+
+    location: Location
+    # None if nothing of it could be read.
+    vendor: str | None = None
+    units: tuple[Unit, ...] = ()
+    kernel_data: tuple[KernelData, ...] = ()
+    role: Role = "found"
+    # Whether it is a file that the user named, or one that is loaded with such a file.
+    is_asked_about: bool = False
+    # Whether it has no host code, so that some program picks among its files.
+    is_loose: bool = False
+    unread: tuple[UnreadPart, ...] = ()
+    # None unless it is a program or a shared library.
+    linking: Linking | None = None
+    # The major release of the runtime that it is linked with.
+    runtime_major: int | None = None
+    # Whether it comes with a runtime of its own.
+    has_own_runtime: bool = False
+    # The release of that runtime or, without one, of the runtime that this machine's loader finds for it.
+    runtime_release: Version | None = None
+    # Where it was found, its path there, and what was read from it.
+    listing: Listing | None = None
+    path: str = ""
+    records: tuple[BuiltFile, ...] = ()
+    # Only `doctor` looks up the rest.
+    package: Package | None = None
+    # Its package or, without one, its folder. Libraries that share a home were shipped together.
+    homes: frozenset[Package | Location] = frozenset()
+    # Shared by builds of one library for different releases of a toolkit, of which a program loads one.
+    variant_of: Location | None = None
+
+    @property
+    def name(self) -> str:
+        """Its file's name. A folder gets its last three names, because it is often called no more than "data"."""
+        if self.is_loose and self.package and not self.kernel_data:
+            return "loose kernel files"
+        path = self.location.members[-1] if self.location.members else self.location.path
+        parts = [part for part in path.replace(os.sep, "/").split("/") if part]
+        return "/".join(parts[-3:] if self.is_loose and not self.is_asked_about else parts[-1:]) or path
+
+    @property
+    def cpu(self) -> str | None:
+        return self.linking.cpu if self.linking else None
+
+    @property
+    def doubt(self) -> str:
+        return "; ".join(dict.fromkeys(part.sentence for part in self.unread))
+
+    @property
+    def files(self) -> list[Location]:
+        return [record.archive or record.location for record in self.records]
+
+    @cached_property
+    def targets(self) -> tuple[TargetId, ...]:
+        return tuple(sorted({code.target for unit in self.units for code in unit.code}))
+
+    @property
+    def code(self) -> Counter[frozenset[Entry]]:
+        """How many of the units that a GPU must load hold each set of code."""
+        return self._needs[0]
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._needs[1]
+
+    @cached_property
+    def _needs(self) -> tuple[Counter[frozenset[Entry]], list[Note]]:
+        return alternatives.needs(unit for unit in self.units if unit.must_load)
+
+
+def joined(libraries: Sequence[Library], location: Location) -> Library:
+    """Return one library with the code of all of these."""
+    units = tuple(unit for library in libraries for unit in library.units)
+    records = tuple(record for library in libraries for record in library.records)
+    return replace(libraries[0], location=location, units=units, records=records)
+
+
+def with_alternatives_joined(libraries: Iterable[Library]) -> list[Library]:
+    families: dict[tuple[str | None, str | Library], list[Library]] = defaultdict(list)
+    for library in libraries:
+        families[library.vendor, _family(library) or library].append(library)
+    return [joined(each, Location(str(key))) if each[1:] else each[0] for (_, key), each in families.items()]
+
+
+def _family(library: Library) -> str | None:
+    """A file that another one needs is loaded whatever the GPU, so nothing can stand in for it."""
+    if not library.units or library.role == "needed" or library.kernel_data or library.unread:
+        return None
+    origin = library.units[0].origin
+    processors = {target.processor for unit in library.units if unit.origin == origin for target in unit.targets}
+    return alternatives.family(origin, processors)

@@ -1,0 +1,92 @@
+"""The judge: what a machine loads from a library, with its runtime and the library's kernel data.
+
+Every command that asks whether files will run gets its answer from `on_gpu`. Nothing is excused here.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from offloadarch.core import loading
+from offloadarch.core.machines.model import Machine
+from offloadarch.core.runtime import Entry, Runtime
+from offloadarch.core.runtime_library import runtime_library
+from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
+from offloadarch.formats.kernel_data import Shortfall
+from offloadarch.judge.library import Library
+from offloadarch.support.notes import Note
+
+ANY_MACHINE = Machine()
+
+
+class Load(NamedTuple):
+    target: TargetId
+    units: int
+
+
+class Loading(NamedTuple):
+    """What one GPU gets from one library."""
+
+    runtime: Runtime = Runtime()
+    # The most used first. A unit counts for each code object that it loads in some mode, or under some runtime.
+    loads: tuple[Load, ...] = ()
+    # For each set of code in the library's units: what is loaded from it, or else why nothing is.
+    loaded: Mapping[frozenset[Entry], tuple[TargetId, ...]] = {}
+    gaps: Mapping[frozenset[Entry], str] = {}
+    units_without: int = 0
+    shortfalls: tuple[Shortfall, ...] = ()
+    # Why the runtime is too old for the library, and why it does not list the GPU.
+    too_old: str = ""
+    refusal: Note | None = None
+    # The oldest release of the runtime with which all that loads would load.
+    needs: Version = ()
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def missing_data(self) -> list[Shortfall]:
+        return [each for each in self.shortfalls if each.severity in ("fails", "unsupported")]
+
+    @property
+    def loads_anything(self) -> bool:
+        """Whether the GPU gets any kernel, from the library's own code or, if it has none, from its kernel data."""
+        return bool(self.loads) or not (self.gaps or self.missing_data)
+
+
+def on_gpu(library: Library, gpu: TargetId, machine: Machine = ANY_MACHINE) -> Loading:
+    """Return what a GPU of the library's vendor loads from it, in every mode that the GPU's ID leaves open."""
+    return with_runtime(library, gpu, _runtime_for(library, machine, gpu.vendor))
+
+
+def with_runtime(library: Library, gpu: TargetId, runtime: Runtime) -> Loading:
+    outcomes = {code: loading.outcome(code, gpu, runtime) for code in library.code}
+    gaps = {code: outcome.gap for code, outcome in outcomes.items() if outcome.gap}
+    loaded = {code: outcome.loads for code, outcome in outcomes.items() if not outcome.gap}
+    counts: Counter[TargetId] = Counter()
+    for code, targets in loaded.items():
+        counts.update(dict.fromkeys(targets, library.code[code]))
+    rules, major = runtime_library(gpu.vendor), library.runtime_major
+    releases = [entry.needs for code, targets in loaded.items() for entry in code if entry.target in targets]
+    shortfalls = (data.shortfall(mode) for data in library.kernel_data for mode in loading.modes(gpu))
+    return Loading(
+        runtime,
+        loads=tuple(Load(target, counts[target]) for target in sorted(counts, key=lambda each: (-counts[each], each))),
+        loaded=loaded,
+        gaps=gaps,
+        units_without=sum(library.code[code] for code in gaps),
+        shortfalls=tuple(dict.fromkeys(filter(None, shortfalls))),
+        too_old=rules.too_old(major, runtime.release)
+        if major and runtime.release and major > runtime.release[0]
+        else "",
+        refusal=rules.refusal(gpu, runtime.release),
+        needs=max((major, 0) if major else (), rules.oldest_release(gpu, counts), *releases),
+        notes=tuple(dict.fromkeys(note for code in loaded for note in outcomes[code].notes)),
+    )
+
+
+def _runtime_for(library: Library, machine: Machine, vendor: str) -> Runtime:
+    """A runtime that is shipped with a library comes before the machine's."""
+    runtime = machine.runtime(vendor)
+    if library.has_own_runtime or (machine.is_here and library.runtime_release):
+        return runtime._replace(release=library.runtime_release)
+    return runtime

@@ -1,0 +1,165 @@
+"""Units: the pieces of device code that a GPU must load one image of. Most are one translation unit's."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
+from offloadarch.formats.device import readers
+from offloadarch.formats.model import BuiltFile, Bundle, Image, Location
+from offloadarch.judge import relocatable
+
+HolderKind = Literal[
+    "host",  # a program, a library or an object
+    "linked",  # a member of a static archive, which is linked into a program together with its neighbours
+    "bare",  # device code with no host code around it, which a program picks and loads
+    "data",  # kernels that a library keeps as data files
+    "cache",  # data files that a library can do without
+]
+
+
+class TargetCode(NamedTuple):
+    """One target's code in a unit."""
+
+    entry: Entry
+    # Before compression.
+    bytes: int
+    # What it takes up in its file.
+    stored: int
+    ptx_version: Version = ()
+
+    @property
+    def target(self) -> TargetId:
+        return self.entry.target
+
+
+class Holder(NamedTuple):
+    """The file that a unit is in, and the part that the file plays."""
+
+    location: Location
+    kind: HolderKind = "host"
+
+    @property
+    def file(self) -> str:
+        return str(self.location)
+
+
+class Unit(NamedTuple):
+    origin: Holder
+    vendor: str
+    # Empty if `slim` removed it all. No GPU can load such a unit.
+    code: tuple[TargetCode, ...]
+    # Counted from 1 in each file.
+    number: int = 1
+    # It has no function and no variable, as the unit that a device link adds to every program.
+    is_stub: bool = False
+    # Kernel data that a GPU needs besides its `code`, such as the files for gfx90a beside those for gfx90a:xnack+.
+    common_code: tuple[TargetCode, ...] = ()
+
+    @property
+    def place(self) -> str:
+        return f"{self.origin.file}#{self.number}"
+
+    @property
+    def targets(self) -> frozenset[TargetId]:
+        return frozenset(code.target for code in self.code)
+
+    @property
+    def must_load(self) -> bool:
+        return not self.is_stub and self.origin.kind != "cache"
+
+    @property
+    def awaits_link(self) -> bool:
+        """Whether it is in a host object whose device code will be linked when the object is."""
+        return self.origin.kind != "bare" and any(code.entry.flaw == "unlinked" for code in self.code)
+
+    @property
+    def entries(self) -> frozenset[Entry]:
+        """Its code as the load rule takes it. Code that awaits its link counts as linked."""
+        entries = frozenset(code.entry for code in self.code)
+        return frozenset(entry._replace(flaw="") for entry in entries) if self.awaits_link else entries
+
+
+def entry_of(image: Image) -> Entry | None:
+    """Return an image as the load rule takes it, or None if it is not code for a target."""
+    return Entry(image.target, image.needs, image.flaw) if image.target and image.size else None
+
+
+def unread_in(file: BuiltFile) -> Iterator[str]:
+    """Yield what the file holds that can't be counted, each as the rest of a sentence that starts with its name."""
+    yield from file.unread
+    if relocatable.is_grouping_doubtful(file):
+        yield "was linked from several objects, and does not say which of its code is from which"
+
+
+def in_file(file: BuiltFile, finds_stubs: bool) -> list[Unit]:
+    """Return a file's units. With `finds_stubs`, tiny images are opened to see whether they are empty."""
+    is_bare = file.kind in ("device", "kpack")
+    origin = Holder(file.location, "linked" if file.archive else "bare" if is_bare else "host")
+    units: list[Unit] = []
+    link_inputs: list[Unit] = []
+    has_link_inputs = file.is_linked and any(bundle.is_link_input for bundle in file.bundles)
+    for bundle in file.bundles:
+        if bundle.format != "relocatable" and (has_link_inputs or not bundle.is_from_device_link):
+            (link_inputs if bundle.is_link_input else units).extend(_in_bundle(origin, bundle, finds_stubs))
+    units = _with_ptx_of_objects(units, link_inputs) if has_link_inputs and units else units + link_inputs
+    for images in relocatable.group(file.bundles):
+        units += of_images(origin, images)
+    # A library that keeps its code among its data picks from it by itself, so all of that is one unit.
+    units += of_images(origin, {image.target: image for each in file.among_data for image in each.images}.values())
+    return numbered(units)
+
+
+def numbered(units: Iterable[Unit]) -> list[Unit]:
+    return [unit._replace(number=number) for number, unit in enumerate(units, start=1)]
+
+
+def of_images(origin: Holder, images: Iterable[Image], is_stub: bool = False) -> list[Unit]:
+    """Make a unit for each vendor. An OpenMP object may hold code for several."""
+    by_vendor: dict[str, list[TargetCode]] = {}
+    for image in images:
+        entry = entry_of(image)
+        if entry:
+            code = TargetCode(entry, image.size, image.stored_size, image.ptx_version)
+            by_vendor.setdefault(entry.target.vendor, []).append(code)
+    return [Unit(origin, vendor, tuple(code), is_stub=is_stub) for vendor, code in by_vendor.items()]
+
+
+def of_kernel_data(origin: Holder, sizes: dict[TargetId, int]) -> list[Unit]:
+    """Return one unit for a folder of kernel data, or none if it has nothing for any target."""
+    with_modes = {target.processor for target in sizes if target.features}
+    all_code = [TargetCode(Entry(target), size, size) for target, size in sorted(sizes.items())]
+    common = tuple(code for code in all_code if not code.target.features and code.target.processor in with_modes)
+    own = tuple(code for code in all_code if code not in common)
+    return [Unit(origin, own[0].target.vendor, own, common_code=common)] if own else []
+
+
+def _in_bundle(origin: Holder, bundle: Bundle, finds_stubs: bool) -> list[Unit]:
+    if all(image.is_host and not image.size for image in bundle.images):
+        return [Unit(origin, bundle.vendor, ())]
+    return of_images(origin, bundle.images, finds_stubs and readers.is_stub(bundle))
+
+
+def _with_ptx_of_objects(linked: list[Unit], objects: Sequence[Unit]) -> list[Unit]:
+    """Add the objects' PTX to the result of their device link.
+
+    A device link makes only machine code. On a GPU that it has none for, the driver links the objects' PTX itself.
+    """
+    results = [
+        unit
+        for unit in linked
+        if objects and unit.vendor == objects[0].vendor and not unit.is_stub and not any(t.ptx for t in unit.targets)
+    ]
+    if len(results) != 1:
+        return linked
+    in_every_object = set.intersection(*({target for target in unit.targets if target.ptx} for unit in objects))
+    borrowed = tuple(_linked_ptx(target, objects) for target in sorted(in_every_object))
+    return [unit._replace(code=unit.code + borrowed) if unit is results[0] else unit for unit in linked]
+
+
+def _linked_ptx(target: TargetId, objects: Sequence[Unit]) -> TargetCode:
+    parts = [code for unit in objects for code in unit.code if code.target == target]
+    newest = max(parts, key=lambda code: code.entry.needs)
+    size, stored = sum(code.bytes for code in parts), sum(code.stored for code in parts)
+    return TargetCode(newest.entry._replace(flaw=""), size, stored, newest.ptx_version)

@@ -1,0 +1,1 @@
+from doctor_files import library  # noqa: F401
