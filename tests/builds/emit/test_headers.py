@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from helpers import BARE, PRELUDE, run, tool
+from offloadarch import TargetId
 from offloadarch.builds.emit import headers
 from offloadarch.core import catalog
 
@@ -213,6 +214,58 @@ def test_nvidia(include, tmp_path, compiler):
     )
     run(tool(compiler[0]), *compiler[1:], f"-I{include}", tmp_path / "k.cu", "-o", tmp_path / "k.ptx")
     assert "%smid" in (tmp_path / "k.ptx").read_text()
+
+
+REDUCE = """#include <offloadarch/arch.h>
+template <int lanes> __attribute__((global)) void reduce() {}
+void *kernel = (void *)reduce<OFFLOADARCH_WAVE_SIZE>;
+"""
+
+
+def listed_in(folder, ids, flags=()):
+    """Return the flags that give the headers a list, as a build does."""
+    return [f"-I{folder}", "-D" + headers.write_list(str(folder), list(map(TargetId.parse, ids.split())), "", flags)]
+
+
+@pytest.mark.parametrize(
+    ("ids", "flags", "told_by", "lanes"),
+    [
+        ("gfx1100", [], "", 32),
+        ("gfx1030 gfx12-generic", [], "", 32),
+        ("gfx1100 sm_90", [], "", 32),
+        ("gfx942 sm_90", [], "", 64),
+        ("gfx1100 sm_90", ["-mwavefrontsize64"], "the list", 64),
+        ("gfx942 gfx1100", ["-mwavefrontsize64"], "the definition", 64),
+        ("gfx1100", ["-mwavefrontsize64"], "the definition", 64),
+        ("gfx1100", ["-mwavefrontsize64", "-mno-wavefrontsize64"], "the list", 32),
+    ],
+)
+def test_the_host_names_the_kernel_that_the_devices_have(include, tmp_path, ids, flags, told_by, lanes):
+    (tmp_path / "k.hip").write_text(PRELUDE + REDUCE)
+    command = [tool("clang-22"), *BARE, *flags, f"-I{include}", "-S", "-emit-llvm", "-o", "-", tmp_path / "k.hip"]
+    command += listed_in(tmp_path, ids, flags if told_by == "the list" else ())
+    command += ["-DOFFLOADARCH_WAVE64"] if told_by == "the definition" else []
+    devices = [["--cuda-device-only", f"--offload-arch={each}"] for each in ids.split() if "gfx" in each]
+    for one_pass in (["--cuda-host-only", devices[0][1]], *devices):
+        assert set(re.findall(r"reduceILi([0-9]+)E", run(*command, *one_pass).stdout)) == {str(lanes)}
+
+
+def test_nvcc_looks_at_its_own_part_of_the_list(include, tmp_path):
+    (tmp_path / "k.cu").write_text('#include <offloadarch/arch.h>\nstatic_assert(OFFLOADARCH_WAVE_SIZE == 32, "");')
+    flags = listed_in(tmp_path, "gfx942 sm_90", ["-mwavefrontsize64"])
+    run(tool("nvcc"), "-arch=sm_90", f"-I{include}", *flags, "-c", tmp_path / "k.cu", "-o", tmp_path / "k.o")
+
+
+@pytest.mark.parametrize(
+    ("ids", "lanes"),
+    [("gfx1100 sm_90", 32), ("gfx942 sm_90", 64), ("gfx942 gfx1100", 64), ("gfx1100 amdgcnspirv", 64), ("", 64)],
+)
+@pytest.mark.parametrize("first", ["arch.h", "host.h"])
+def test_another_compiler_looks_at_the_whole_list(tmp_path, ids, lanes, first):
+    headers.write(str(tmp_path), list(map(TargetId.parse, ids.split())))
+    source = "".join(f"#include <offloadarch/{name}>\n" for name in (first, "arch.h", "host.h"))
+    source += f'static_assert(OFFLOADARCH_WAVE_SIZE == {lanes} && !OFFLOADARCH_HAS_WAVE{lanes}, "");'
+    run(tool("g++"), *STRICT, f"-I{tmp_path}", "-fsyntax-only", "-xc++", "-", input=source)
 
 
 # The fields as (register, offset, width), from the kernel's register headers, written out apart from the catalog.
