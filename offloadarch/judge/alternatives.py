@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from functools import cache
 
 from offloadarch.core.runtime import Entry
-from offloadarch.core.vendor import naming
+from offloadarch.core.vendor import Name, naming
 from offloadarch.judge.units import Holder, Unit
 from offloadarch.support.notes import Note
 
@@ -75,8 +75,7 @@ def path_without_processor(path: str, processor: str) -> str | None:
 def _spellings(processor: str) -> re.Pattern[str]:
     """Return a pattern for the ways in which file names spell a processor, such as sm86 or gfx90a_xnack_off."""
     vendor = naming(processor)
-    prefix = next(filter(processor.startswith, vendor.prefixes), "")
-    prefixes = "|".join(each.replace("_", "_?") for each in vendor.prefixes)
-    number = processor.removeprefix(prefix).replace("-", "[-_]")
+    names = "|".join(vendor.spell(Name(processor, ptx=ptx)) for ptx in (False, True))
+    names = names.replace("_", "_?").replace("-", "[-_]")
     features = f"(?:[:_-]?(?:{'|'.join(vendor.features)})(?:[+-]|_?(?:on|off))?)*" if vendor.features else ""
-    return re.compile(f"(?:{prefixes}){number}(?![0-9]){features}", re.IGNORECASE)
+    return re.compile(f"(?:{names})(?![0-9]){features}", re.IGNORECASE)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from offloadarch.core import catalog
 from offloadarch.core.runtime import Entry
 from offloadarch.core.target_id import TargetId
 from offloadarch.core.vendor import Version
@@ -153,9 +154,22 @@ def _with_ptx_of_objects(linked: list[Unit], objects: Sequence[Unit]) -> list[Un
     ]
     if len(results) != 1:
         return linked
-    in_every_object = set.intersection(*({target for target in unit.targets if target.ptx} for unit in objects))
-    borrowed = tuple(_linked_ptx(target, objects) for target in sorted(in_every_object))
+    lists = {unit.targets for unit in objects}
+    ptx = sorted({target for targets in lists for target in targets if target.ptx})
+    linkable = [target for target in ptx if all(target in each or _serves_beside(each, target) for each in lists)]
+    # Beyond the oldest, only PTX that every object has is a part of the list that was built.
+    own = [target for target in linkable if target == linkable[0] or all(target in each for each in lists)]
+    borrowed = tuple(_linked_ptx(target, objects) for target in own)
     return [unit._replace(code=unit.code + borrowed) if unit is results[0] else unit for unit in linked]
+
+
+def _serves_beside(targets: frozenset[TargetId], ptx: TargetId) -> bool:
+    """Return whether an object has machine code or PTX of its own wherever another's PTX loads, as libcudadevrt has.
+
+    GPUs that are built into one kind of CPU don't count, because the toolkit for other CPUs has no code for them.
+    """
+    gpus = (TargetId(processor=each.name) for each in catalog.processors().values() if not each.cpu)
+    return all(any(target.loads_on(gpu) for target in targets) for gpu in gpus if ptx.loads_on(gpu))
 
 
 def _linked_ptx(target: TargetId, objects: Sequence[Unit]) -> TargetCode:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from offloadarch.commands.doctor.installation import Installation, is_vendors_own
-from offloadarch.commands.doctor.verdicts import Cause, LibraryVerdict, oldest_that_serves
+from offloadarch.commands.doctor.verdicts import FailureCause, LibraryVerdict, oldest_that_serves
 from offloadarch.core.advice import advice
 from offloadarch.core.machines.model import Device, Machine
 from offloadarch.core.runtime import Runtime
@@ -53,7 +53,7 @@ def _showing(devices: Sequence[Device]) -> str:
     return variable and f"{variable}={','.join(sorted(device.handle for device in devices))}"
 
 
-def _caused_by(found: Sequence[LibraryVerdict], *causes: Cause) -> list[LibraryVerdict]:
+def _caused_by(found: Sequence[LibraryVerdict], *causes: FailureCause) -> list[LibraryVerdict]:
     return [verdict for verdict in found if verdict.cause in causes]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from offloadarch.commands.doctor.changes import GpuChanges
 from offloadarch.commands.doctor.gpu_verdicts import GpuVerdict
-from offloadarch.commands.doctor.verdicts import WORST_FIRST, Cause, LibraryVerdict, VerdictWord
+from offloadarch.commands.doctor.verdicts import WORST_FIRST, FailureCause, LibraryVerdict, VerdictWord
 from offloadarch.core.catalog.model import dotted
 from offloadarch.core.target_id import TargetId
 from offloadarch.judge.library import Role
@@ -21,7 +21,7 @@ class LibraryReport(NamedTuple):
     package: str | None
     verdict: VerdictWord
     # What is at fault, if it fails.
-    cause: Cause
+    cause: FailureCause
     reason: str
     targets: tuple[TargetId, ...]
     units: int

@@ -19,7 +19,7 @@ from offloadarch.support.wording import listed
 
 VerdictWord = Literal["fails", "unknown", "partly", "runs"]
 WORST_FIRST: Sequence[VerdictWord] = ("fails", "unknown", "partly", "runs")
-Cause = Literal["", "code", "data", "driver", "system", "vendor"]
+FailureCause = Literal["", "code", "data", "driver", "system", "vendor"]
 
 
 class LibraryVerdict(NamedTuple):
@@ -27,7 +27,7 @@ class LibraryVerdict(NamedTuple):
     word: VerdictWord
     reason: str
     # What is at fault, if it fails.
-    cause: Cause = ""
+    cause: FailureCause = ""
     answer: Loading = Loading()
     # The oldest release of the runtime with which it would run. Empty if it would not, or if any will do.
     needs: Version = ()

@@ -13,6 +13,7 @@ from offloadarch.core.machines.model import Device
 from offloadarch.core.runtime import Runtime
 from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.kernel_data import Shortfall
+from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
@@ -156,6 +157,16 @@ INSTALL = "Install the gfx942 kernels of {}; a separate package may have them."
 )
 def test_fixes(libraries, gpus, about, expected):
     assert assess(libraries, *gpus, **about).fixes == expected
+
+
+def test_of_several_builds_the_oldest_that_serves_counts():
+    builds = [
+        library(code, name=f"libx_cuda{major}.so", runtime_major=major, variant_of=Location("libx_*.so"))
+        for major, code in ((11, "sm_80"), (12, "sm_75"), (13, "sm_75"))
+    ]
+    assert assess(builds, "sm_75").needs == (12, 0)
+    assert assess([*builds, library("sm_75@12.4")], "sm_75").needs == (12, 4)
+    assert "to one for CUDA 12.0" in assess(builds, "sm_75", driver="11.8").fixes[0]
 
 
 def test_long_lists_are_cut():

@@ -176,3 +176,51 @@ def test_several_images_in_one_file_are_told_apart(tmp_path):
         (f"[base:1]/{LIB}/libhipblaslt.so.1", "fails"),
         (f"[2]/{LIB}/libhipblaslt.so.1", "runs"),
     ]
+
+
+OFFICIAL = "cuda>=13.1 brand=tesla,driver>=535,driver<536 brand=nvidia,driver>=570,driver<571"
+
+
+@pytest.mark.parametrize(
+    ("environment", "driver", "outcome"),
+    [
+        (["NVIDIA_REQUIRE_CUDA=cuda>=13.1"], "580.65.06", "fails"),
+        (["NVIDIA_REQUIRE_CUDA=cuda>=13.1"], "13.1", "starts"),
+        (["NVIDIA_REQUIRE_CUDA=cuda>=13.1"], None, "starts"),
+        (["NVIDIA_REQUIRE_CUDA=cuda>=13.1", "NVIDIA_DISABLE_REQUIRE=true"], "13.0", "starts"),
+        ([f"NVIDIA_REQUIRE_CUDA={OFFICIAL}"], "550.54.15", "fails"),
+        ([f"NVIDIA_REQUIRE_CUDA={OFFICIAL}"], "535.104.05", "depends"),
+        (["NVIDIA_REQUIRE_DRIVER=driver>=580.82"], "13.0", "depends"),
+        (["NVIDIA_REQUIRE_ARCH=arch>=9.0"], None, "fails"),
+        (["NVIDIA_REQUIRE_ARCH=arch=8.9,cuda>12"], "12.2", "starts"),
+        (["CUDA_VERSION=13.1.0"], "13.0", "fails"),
+        (["NVIDIA_REQUIRE_JETPACK=cuda>=99", "NVIDIA_REQUIRE_CUDA= "], "13.0", "starts"),
+    ],
+)
+def test_what_nvidias_container_runtime_requires(tmp_path, environment, driver, outcome):
+    write_bytes(tmp_path, oci_layout([{"readme": b"text"}], environment))
+    found = offloadarch.doctor(tmp_path, runs_on="l40s", driver=driver)
+    assert ["won't start it" in problem for problem in found.gpus[0].problems] == [True] * (outcome == "fails")
+    assert (bool(found), any("starts only on" in note for note in found.notes)) == (
+        outcome != "fails",
+        outcome == "depends",
+    )
+    assert offloadarch.doctor(tmp_path, runs_on="mi300x", driver=driver)
+
+
+@pytest.mark.parametrize(
+    ("compat", "gpu", "verdict"),
+    [
+        ("opt/compat/libcuda.so.580.65.06", "l40s", "unknown"),
+        ("usr/local/cuda/compat/libcuda.so.580.65.06", "l40s", "unknown"),
+        ("opt/elsewhere/libcuda.so.580.65.06", "l40s", "fails"),
+        ("opt/compat/libcuda.so.570.26", "l40s", "fails"),
+        ("opt/compat/libcuda.so.580.65.06", "RTX 4090", "fails"),
+        ("opt/compat/libcuda.so.580.65.06", "t4", "fails"),
+    ],
+)
+def test_an_image_with_cuda_compat(nvidia, tmp_path, compat, gpu, verdict):
+    files = {"app/lib.so": (nvidia / "lib.so").read_bytes(), compat: elf()}
+    write_bytes(tmp_path, oci_layout([files], ["LD_LIBRARY_PATH=/opt/compat"]))
+    (report,) = offloadarch.doctor(tmp_path, runs_on=gpu, driver="535.104.05").gpus
+    assert (report.verdict, "cuda-compat" in report.libraries[0].reason) == (verdict, verdict == "unknown")

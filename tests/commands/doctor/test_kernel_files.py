@@ -166,6 +166,30 @@ def test_miopen_does_without_its_databases(library, tmp_path):
     assert found and "MIOpen will compile" in found.notes[0]
 
 
+def test_where_miopen_looks(library, tmp_path, monkeypatch):
+    path = library(tmp_path / "lib/libMIOpen.so", "gfx942,gfx1100")
+    write_bytes(tmp_path, {"share/miopen/db/gfx942.tn.model": b"data", "own/gfx942130.db.txt": b"data"})
+    assert "has no database for gfx942" in offloadarch.doctor(path, runs_on="gfx942").notes[0]
+    monkeypatch.setenv("MIOPEN_SYSTEM_DB_PATH", str(tmp_path / "own"))
+    assert offloadarch.doctor(path, runs_on="gfx942").notes == ()
+    assert f"{tmp_path}/own has no database" in offloadarch.doctor(path, runs_on="gfx1100").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("libaotriton_v2.so", {"aotriton.images/amd-gfx942/k.aks2": b"data"}),
+        ("libhipblaslt.so.1", tensile_files("hipblaslt/library", "gfx942")),
+    ],
+)
+def test_callers_do_without_a_project_that_has_no_kernels_for_such_a_gpu(library, tmp_path, name, data):
+    write_bytes(tmp_path, {name: elf(), **data})
+    assert verdicts(tmp_path, "gfx1030") == {name: "fails"}
+    library(tmp_path / "libtorch_hip.so", "gfx1030,gfx1100")
+    assert [verdicts(tmp_path, gpu)[name] for gpu in ("gfx1030", "gfx1100")] == ["partly", "fails"]
+    assert verdicts([tmp_path / name, tmp_path / "libtorch_hip.so"], "gfx1030")[name] == "fails"
+
+
 def test_inspect_counts_kernel_data(library, tmp_path):
     path = library(tmp_path / "lib/librocblas.so.4", "gfx942,gfx1100")
     write_bytes(tmp_path, tensile_files(USUAL, "gfx942"))
