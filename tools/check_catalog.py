@@ -12,7 +12,7 @@ from offloadarch.core.catalog import validation
 from offloadarch.core.catalog.model import Processor
 from offloadarch.core.vendor import features as all_features
 from offloadarch.selection import vocabulary
-from offloadarch.support.process import Outcome, run_all
+from offloadarch.support.process import Job, Outcome, run_one
 from offloadarch.vendors.amd.facts import amd_facts
 from offloadarch.vendors.amd.vendor import LLVM_WITH_GENERICS_BY_DEFAULT
 
@@ -21,7 +21,7 @@ _FLAGS_OFFSET = 48
 
 
 def _run(*command: str) -> Outcome:
-    return run_all([command], 60)[0]
+    return run_one(Job(command), 60)
 
 
 def differences(clang: str) -> list[str]:

@@ -121,31 +121,18 @@ class _Child:
             self._process.wait(1)
 
 
-def run_all(
-    commands: Sequence[Sequence[str]],
-    seconds: float,
-    environment: Mapping[str, str] | None = None,
-) -> list[Outcome]:
-    """Run a few commands, all at once, and return their outcomes in order.
-
-    Raises RanAway if one outlasts `seconds` or prints too much, and another OSError if one can't start.
-    """
-    jobs = [Job(command, environment=environment) for command in commands]
-    outcomes = {}
-    with tidy_on_signals(), contextlib.closing(_as_they_end(jobs, seconds, len(jobs))) as endings:
-        for index, ending in endings:
-            if isinstance(ending, RanAway):
-                raise ending
-            outcomes[index] = ending
-    return [outcomes[index] for index in range(len(jobs))]
+def run_all(jobs: Sequence[Job], seconds: float) -> list[Outcome]:
+    """Run a few jobs, all at once. Raises RanAway if one goes past a limit, and another OSError if one can't start."""
+    outcomes = []
+    for ending in run_many(jobs, seconds, at_once=len(jobs)):
+        if isinstance(ending, RanAway):
+            raise ending
+        outcomes.append(ending)
+    return outcomes
 
 
 def run_one(job: Job, seconds: float) -> Outcome:
-    """Run one job. Raises RanAway if it goes past a limit, and another OSError if it can't start."""
-    (ending,) = run_many([job], seconds)
-    if isinstance(ending, RanAway):
-        raise ending
-    return ending
+    return run_all([job], seconds)[0]
 
 
 def run_many(

@@ -66,7 +66,8 @@ def imports_of(*arguments):
 
 
 @pytest.mark.parametrize("arguments", [["resolve", "cdna3"], ["detect"], ["run", "cdna3", "--", "true"]])
-def test_it_starts_neither_typer_nor_a_process(arguments):
+def test_it_starts_neither_typer_nor_a_process(arguments, monkeypatch):
+    monkeypatch.setenv("CCACHE_NAMESPACE", "")  # or else `run` asks ccache for it
     assert imports_of(*arguments) & {"offloadarch.cli", "typer", "subprocess"} == {"offloadarch.cli"}
 
 

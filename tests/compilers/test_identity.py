@@ -84,6 +84,20 @@ def test_a_warm_cache_knows_what_a_compiler_does_not_build(work):
         assert bool((work / "wrap.log").read_text()) == has_run
 
 
+def test_a_failure_to_answer_is_not_remembered(work):
+    wrap = script(work / "wrap", f'test -e "{work}/licence" && exec {tool("nvcc")} "$@"')
+    time.sleep(0.03)
+    assert identify(str(wrap), str(work / "cache")) is None
+    (work / "licence").touch()
+    assert identify(str(wrap), str(work / "cache")) is compilers()["nvcc"]
+
+
+def test_a_refusal_depends_on_the_nvcc_behind_a_wrapper(work):
+    commands = (Command(str(wrapper(work / "wrap", "nvcc"))),)
+    result = resolve(Request("volta", allow_empty=True, build_compilers=commands))
+    assert any(path.endswith("/nvcc") for path in result.inputs)
+
+
 def test_other_programs_are_none_of_the_compilers(work):
     assert [identify(str(program), None) for program in (tool("gcc"), work / "absent")] == [None, None]
     assert "is none that offloadarch knows" in str(error("h100", compiler=tool("gcc")))

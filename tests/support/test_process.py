@@ -22,7 +22,7 @@ def test_a_job_that_runs_away_spoils_only_itself():
     assert "printed more than" in str(flood)
     assert fine == Outcome(0, "a\n")
     with pytest.raises(RanAway, match=r"no answer in 0\.1 seconds"):
-        run_all([["sleep", "30"]], 0.1)
+        run_all([Job(["true"]), Job(["sleep", "30"])], 0.1)
 
 
 def test_progress_sees_each_job():

@@ -5,8 +5,8 @@ environment variable, so they would hand out another list's object. Each has a v
 and a tag for the list is added to that. The same list gets the same tag, and so keeps its hits.
 """
 
+import os
 import re
-import shutil
 import zlib
 from collections.abc import Mapping
 
@@ -35,10 +35,13 @@ def _tagged(value: str, tag: str) -> str:
 
 def _configured_namespace(environment: Mapping[str, str]) -> str:
     """Return the namespace in ccache's configuration files, which our variable overrides and so has to repeat."""
-    program = shutil.which("ccache", path=environment.get("PATH"))
+    paths = (
+        os.path.join(folder, name) for folder in os.get_exec_path(environment) for name in ("ccache", "ccache.exe")
+    )
+    program = next(filter(os.path.isfile, paths), None)
     if program is None:
         return ""
-    from offloadarch.support.process import Job, run_one  # slow to import
+    from offloadarch.support.process import Job, run_one  # slow to import, as shutil.which would be
 
     try:
         outcome = run_one(Job([program, "--get-config", "namespace"], environment=environment), _SECONDS_TO_ASK)

@@ -15,6 +15,8 @@ from offloadarch.support.notes import Note
 
 # The path in `@-`.
 STANDARD_INPUT = "-"
+# This much of a long file is enough to see that it is no list.
+_HEAD_CHARACTERS = 10_000
 
 
 def read_at_file(path: str) -> str | Gpus | Built:
@@ -58,19 +60,33 @@ def _read_text(text: str, source: str) -> str | Gpus:
 
     without_comments = re.sub(r"#[^\r\n]*", "", text)
     try:
-        listed = items.parse("\n".join(dict.fromkeys(without_comments.splitlines())), in_file=True)
+        first_items = items.parse(_head(without_comments), in_file=True)
     except OffloadArchError as error:
         return _machine(text, source) or _refuse(text, source, error)
-    if not listed:
+    if not first_items:
         if saved.is_json(text):
             return saved.parse(text, source)
         return _machine(text, source) or without_comments
 
     # The lines of lspci and of `nvidia-smi -L` are items too, and stay so in a list that has other items.
     gpus = _machine(without_comments, source)
-    if gpus and all(item.targets and not item.negated and set(item.targets) <= set(gpus.ids) for item in listed):
-        return gpus
-    return without_comments
+    return gpus if gpus and not _has_other_items(without_comments, gpus) else without_comments
+
+
+def _head(text: str) -> str:
+    """Return the first lines of a long text, so that a log is not read to its end as a list."""
+    if len(text) <= items.MAX_CHARACTERS:
+        return text
+    start = text[:_HEAD_CHARACTERS]
+    return start.rpartition("\n")[0] or start.rpartition(" ")[0] or text
+
+
+def _has_other_items(text: str, gpus: Gpus) -> bool:
+    try:
+        listed = items.parse("\n".join(dict.fromkeys(text.splitlines())), in_file=True)
+    except OffloadArchError:
+        return False
+    return any(item.negated or not item.targets or not set(item.targets) <= set(gpus.ids) for item in listed)
 
 
 def _machine(text: str, source: str) -> Gpus | None:

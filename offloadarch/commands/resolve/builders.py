@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from offloadarch.compilers.probing.installed import InstalledCompiler
 from offloadarch.core.compiler import BrokenCompiler, Builder, CompressionFlags, Refusal, compilers, flag_lists
 from offloadarch.core.model import models
 from offloadarch.core.target_id import TargetId
@@ -15,6 +14,7 @@ from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 
 if TYPE_CHECKING:
+    from offloadarch.compilers.probing.installed import InstalledCompiler
     from offloadarch.core.toolkit import ToolkitRange
 
 
@@ -27,7 +27,7 @@ class _Asked(NamedTuple):
 
     builders: "Builders"
     command: Command
-    compiler: InstalledCompiler
+    compiler: "InstalledCompiler"
 
     def refusals(self, targets: Sequence[TargetId]) -> Mapping[TargetId, Refusal]:
         with self.builders.asking(self):
@@ -39,11 +39,7 @@ class Builders:
         self._request = request
         self._llvm = _llvm_releases(request)
         self._toolkits = _toolkits(request)
-        self._candidates = [
-            _Asked(self, command, InstalledCompiler(command.program, command.flags, model, request.cache_dir))
-            for command in request.compilers
-            for model in ([command.model] if command.model else dict.fromkeys(each.model for each in flag_lists()))
-        ]
+        self._candidates = [each for command in request.compilers for each in self._for_each_model(command)]
         # The compilers that have answered a question.
         self.asked: list[InstalledCompiler] = []
         # A note for each compiler that was broken, and is no longer asked.
@@ -106,8 +102,17 @@ class Builders:
             notes += toolkits.notes(targets)
         return notes
 
+    def _for_each_model(self, command: Command) -> Iterator[_Asked]:
+        from offloadarch.compilers.probing.installed import InstalledCompiler  # slow to import, and often not needed
+
+        for model in [command.model] if command.model else dict.fromkeys(each.model for each in flag_lists()):
+            yield _Asked(
+                self, command, InstalledCompiler(command.program, command.flags, model, self._request.cache_dir)
+            )
+
     def _compilers(self, vendor: str) -> list[_Asked]:
-        return [each for name, model in models().items() if vendor in model.vendors for each in self._of_model(name)]
+        names = dict.fromkeys(each.compiler.model for each in self._candidates)
+        return [each for name in names if vendor in models()[name].vendors for each in self._of_model(name)]
 
     def _of_model(self, model: str) -> list[_Asked]:
         """Return the compilers to ask about a model. One that is named for no model comes before the build's own."""

@@ -1,5 +1,6 @@
 """Reads options from a compiler's arguments."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from offloadarch.core.target_id import TargetId, read_target
@@ -12,6 +13,18 @@ def options(arguments: Iterable[str], names: Collection[str]) -> Iterator[tuple[
         name, equals, value = word.partition("=")
         if name in names:
             yield name, value if equals else next(words, "")
+
+
+def without(arguments: Iterable[str], flags: re.Pattern[str], names: Collection[str]) -> list[str]:
+    """Return the arguments without the flags that match, and without these options and their values."""
+    kept = []
+    words = iter(arguments)
+    for word in words:
+        if word in names:
+            next(words, None)
+        elif word.partition("=")[0] not in names and not flags.fullmatch(word):
+            kept.append(word)
+    return kept
 
 
 def targets_in(words: Iterable[str]) -> set[TargetId]:

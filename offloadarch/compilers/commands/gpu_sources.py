@@ -46,7 +46,7 @@ class GpuSource(ABC):
         """The flags that decide which targets the commands below can build."""
 
     @abstractmethod
-    def code_command(self, target: TargetId, output: str, headers_file: str = "") -> list[str]:
+    def code_command(self, target: TargetId, output: str) -> list[str]:
         """Return a command that writes one target's code object or cubin."""
 
     @abstractmethod
@@ -76,14 +76,6 @@ class GpuSource(ABC):
     def object_file(self) -> str:
         outputs = [value for _, value in options(self.compilation.arguments, ["-o"])]
         return os.path.join(self.compilation.folder, *outputs[-1:])
-
-    @property
-    def option_files(self) -> list[str]:
-        """The files from which the compiler reads further arguments."""
-        arguments = self.compilation.arguments
-        names = [word[1:] for word in arguments if word.startswith("@")]
-        names += [value for _, value in options(arguments, ["--options-file", "-optf"])]
-        return [os.path.join(self.compilation.folder, name) for name in names]
 
     @property
     def stated_language(self) -> str:

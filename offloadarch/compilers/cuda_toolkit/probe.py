@@ -24,8 +24,9 @@ class NvccProbe(Probe):
 
     def attempt(self, targets: list[TargetId]) -> dict[TargetId, Refusal]:
         plan = self.run(self.build_command(targets))
-        # _HERE_ is the real nvcc's folder, also when it is called through a wrapper.
-        for folder in re.findall(r"^#\$ _HERE_=(.*\S)", plan.output, re.MULTILINE):
+        # A refusal comes before the plan, which names the real nvcc's folder also when it is called through a wrapper.
+        full_plan = self.run(self.build_command([])) if plan.status else plan
+        for folder in re.findall(r"^#\$ _HERE_=(.*\S)", full_plan.output, re.MULTILINE):
             self.invocation.watch(folder, os.path.join(folder, "nvcc"))
         if plan.status == 0:
             return {}

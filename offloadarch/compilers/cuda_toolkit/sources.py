@@ -2,6 +2,7 @@
 
 import re
 
+from offloadarch.compilers.commands.arguments import without
 from offloadarch.compilers.commands.gpu_sources import GpuSource
 from offloadarch.compilers.cuda_toolkit import spelling
 from offloadarch.core.compiler import FlagList, compilers
@@ -32,8 +33,8 @@ class NvccSource(GpuSource):
     def set_up_flags(self) -> list[str]:
         return [word for word in self.compilation.arguments if word.startswith("-ccbin=")]
 
-    def code_command(self, target: TargetId, output: str, headers_file: str = "") -> list[str]:
-        return [*self._command(target), "-cubin", "-o", output, *(["-MD", "-MF", headers_file] if headers_file else [])]
+    def code_command(self, target: TargetId, output: str) -> list[str]:
+        return [*self._command(target), "-cubin", "-o", output]
 
     def intermediate_command(self, target: TargetId, output: str) -> list[str]:
         return [*self._command(target), "-ptx", "-o", output]
@@ -42,13 +43,8 @@ class NvccSource(GpuSource):
         return [*self._command(target), "-E", "-o", output]
 
     def _command(self, target: TargetId) -> list[str]:
-        command = [self.program]
-        words = iter(self.compilation.arguments[len(self.compilation.compiler) :])
-        for word in words:
-            if word in _REPLACED_OPTIONS:
-                next(words, None)
-            elif word.partition("=")[0] not in _REPLACED_OPTIONS and not _REPLACED_FLAGS.fullmatch(word):
-                command.append(word)
+        arguments = self.compilation.arguments[len(self.compilation.compiler) :]
+        command = [self.program, *without(arguments, _REPLACED_FLAGS, _REPLACED_OPTIONS)]
         if any(word in ("-dc", "--device-c") for word in self.compilation.arguments):
             command.append("-rdc=true")  # other sources may call this one's device functions, which must be kept
         return command + _PLAIN_NAMES + spelling.flags([target])

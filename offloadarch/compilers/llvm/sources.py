@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from offloadarch.compilers.commands.arguments import without
 from offloadarch.compilers.commands.gpu_sources import GpuSource
 from offloadarch.core.compiler import FlagList, compilers
 from offloadarch.core.target_id import TargetId
@@ -24,7 +25,7 @@ _REPLACED_FLAG = re.compile(
     """,
     re.VERBOSE,
 )
-_REPLACED_FLAGS_WITH_A_VALUE = ("-o", "-MF", "-MT", "-MQ", "-MJ")
+_REPLACED_OPTIONS = ("-o", "-MF", "-MT", "-MQ", "-MJ")
 # A generic needs this version, and both sides of a comparison must be built alike.
 _CODE_OBJECT = "-mcode-object-version=6"
 
@@ -55,12 +56,11 @@ class ClangSource(GpuSource):
         return [*own, _CODE_OBJECT] if self.vendor == "amd" else own
 
     def builds_for(self, vendor: str) -> bool:
-        return super().builds_for(vendor) or (
-            vendor == "amd" and any(map(_NAMES_AMD.search, self.compilation.arguments))
-        )
+        names_amd = any(map(_NAMES_AMD.search, self.compilation.arguments))
+        return super().builds_for(vendor) or (vendor == "amd" and names_amd)
 
     def trial_command(self, target: TargetId, output: str) -> list[str]:
-        command = list(self._kept_arguments())
+        command = without(self.compilation.arguments, _REPLACED_FLAG, _REPLACED_OPTIONS)
         if any(word.startswith("-mcpu=gfx") for word in self.compilation.arguments):
             command.append(f"-mcpu={target}")
         else:
@@ -73,13 +73,10 @@ class ClangSource(GpuSource):
         # With nvcc installed, hipcc may take NVIDIA for its platform.
         return Job(command, self.compilation.folder, {"HIP_PLATFORM": "amd", **os.environ})
 
-    def code_command(self, target: TargetId, output: str, headers_file: str = "") -> list[str]:
+    def code_command(self, target: TargetId, output: str) -> list[str]:
         command = self._command(target, output)
         if self._is_relocatable and target.vendor == "amd":
             command += ["-Xclang", "-emit-obj"]  # it would be bitcode
-        # clang's driver ignores -MD when it compiles only the device side.
-        for word in ("-dependency-file", headers_file, "-MT", "code", "-sys-header-deps") if headers_file else ():
-            command += ["-Xclang", word]
         return command
 
     def intermediate_command(self, target: TargetId, output: str) -> list[str]:
@@ -103,14 +100,6 @@ class ClangSource(GpuSource):
         """Whether other sources may call this one's device functions, which must then be kept."""
         choices = [word for word in self.compilation.arguments if word in ("-fgpu-rdc", "-fno-gpu-rdc")]
         return choices[-1:] == ["-fgpu-rdc"]
-
-    def _kept_arguments(self) -> Iterator[str]:
-        words = iter(self.compilation.arguments)
-        for word in words:
-            if word in _REPLACED_FLAGS_WITH_A_VALUE:
-                next(words, None)
-            elif not _REPLACED_FLAG.fullmatch(word):
-                yield word
 
     def _command(self, target: TargetId, output: str) -> list[str]:
         command = self.trial_command(target, output)

@@ -12,7 +12,7 @@ from offloadarch.core.rules import clash
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
-from offloadarch.support.process import Outcome, RanAway, run_all, tidy_on_signals
+from offloadarch.support.process import Job, Outcome, RanAway, run_all, tidy_on_signals
 from offloadarch.support.wording import listed
 
 TIMEOUT_SECONDS = 30
@@ -134,7 +134,8 @@ def ask_version(command: Sequence[str]) -> tuple[str, Banner]:
     if found is None:
         program = command[0]
         reason = f'the compiler {program} is broken, or is none that offloadarch knows. It said: "{complaint(answer)}".'
-        raise AnotherCompiler.of(program, reason, f"Name a working one of these: {listed(compilers())}.")
+        kind = BrokenCompiler if answer.status else AnotherCompiler
+        raise kind.of(program, reason, f"Name a working one of these: {listed(compilers())}.")
     return found
 
 
@@ -142,7 +143,7 @@ def run_compiler(commands: Sequence[list[str]], environment: Mapping[str, str] |
     """Run some commands of one compiler, all at once."""
     program = commands[0][0]
     try:
-        return run_all(commands, TIMEOUT_SECONDS, environment)
+        return run_all([Job(command, environment=environment) for command in commands], TIMEOUT_SECONDS)
     except RanAway as error:
         raise BrokenCompiler.of(program, f"the compiler {program} hangs: {error}.", "Try it by hand.") from None
     except (OSError, ValueError) as error:

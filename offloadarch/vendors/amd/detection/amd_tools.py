@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from offloadarch.core.machines.model import Device, Findings
 from offloadarch.core.target_id import TargetId, read_features
 from offloadarch.support.notes import Note
-from offloadarch.support.process import run_all
+from offloadarch.support.process import Job, run_one
 from offloadarch.support.wording import listed
 from offloadarch.vendors.amd.detection.overrides import OVERRIDE
 
@@ -44,7 +44,7 @@ def detect(platform: str, environment: Mapping[str, str], physical: bool) -> Fin
         if program is None:
             continue
         try:
-            (outcome,) = run_all([[program]], _TIMEOUT_SECONDS, environment)
+            outcome = run_one(Job([program], environment=environment), _TIMEOUT_SECONDS)
         except OSError as error:
             notes.append(Note("detection", program, f"{program} failed: {error}."))
             continue

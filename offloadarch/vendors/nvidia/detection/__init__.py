@@ -72,11 +72,11 @@ def _ask_driver(environment: Mapping[str, str]) -> dict[str, Any] | None:
     """Run libcuda.py, and return its answer. That file describes the answer's form."""
     import json
 
-    from offloadarch.support.process import run_all
+    from offloadarch.support.process import Job, run_one
 
     script = os.path.join(os.path.dirname(__file__), "libcuda.py")
     try:
-        (outcome,) = run_all([[sys.executable, "-I", "-S", script]], TIMEOUT_SECONDS, environment)
+        outcome = run_one(Job([sys.executable, "-I", "-S", script], environment=environment), TIMEOUT_SECONDS)
     except OSError as error:
         return {"error": str(error)}
     # The driver may have printed lines of its own before the answer.
