@@ -1,5 +1,6 @@
 """The same requests through the command line, Python, CMake and Meson."""
 
+import inspect
 import json
 import re
 from typing import get_args
@@ -7,8 +8,11 @@ from typing import get_args
 import pytest
 
 import offloadarch
-from helpers import ROOT, CMakeProject, cli, compile_hip, gpu, meson_setup, tool, topology, write
+from helpers import ROOT, CMakeProject, cli, compile_hip, gpu, meson_setup, system_file, tool, topology, write
+from offloadarch.cli import commands
+from offloadarch.selection.request import Request, build_options, from_build
 from offloadarch.support.notes import Code
+from offloadarch.support.options import as_flag, options_of
 
 CLANG = {"compiler": "clang-19", "compiler_flags": "-nogpulib"}
 REQUESTS = [
@@ -28,14 +32,15 @@ REQUESTS = [
     *((bad, {}) for bad in ["gxf1032", "gfx1100:xnack-", "gfx900;gfx900:xnack-", "cdna;no-cdna", 'a"b${c}[%3B', "@no"]),
 ]
 LISTS = ("targets", "processors", "flags", "nvcc_flags", "definitions")
+FUNCTIONS = [name for name in offloadarch.__all__ if name.islower()]
+
+
+def as_flags(options):
+    return [as_flag(name) + ("" if value is True else f"={value}") for name, value in options.items()]
 
 
 def through_cli(selection, options, **run_options):
-    flags = [
-        f"--{name.replace('_', '-').replace('flags', 'flag')}" + ("" if value is True else f"={value}")
-        for name, value in options.items()
-    ]
-    return cli("resolve", selection, *flags, "--format=json", **run_options)
+    return cli("resolve", selection, *as_flags(options), "--format=json", **run_options)
 
 
 def through_cmake(work, selection, options, **run_options):
@@ -92,6 +97,67 @@ def test_each_front_words_the_fix_its_own_way(work):
     assert "set --skip-unsupported." in through_cli("mi50", options, status=2).stderr
     assert "set OFFLOAD_ARCH_SKIP_UNSUPPORTED." in through_cmake(work, "mi50", options, status="fails")
     assert "set -Doffloadarch:skip_unsupported." in through_meson(work, "mi50", options, status="fails")
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_has_the_options_of_its_command(name):
+    table = Request if name == "resolve" else commands.table(name)
+    parameters = inspect.signature(getattr(offloadarch, name)).parameters
+    only_about_printing = {"format", "all", "diff"}
+    assert set(options_of(table)) - only_about_printing <= set(parameters) <= set(table._fields)
+    defaults = {key: each.default for key, each in parameters.items() if each.default is not each.empty}
+    assert defaults.items() <= table._field_defaults.items()
+
+
+def test_a_function_takes_paths_numbers_and_lists(tmp_path):
+    gfx942 = offloadarch.TargetId.parse("gfx942")
+    listed = write(tmp_path, {"my gpus": "gfx90a"}) / "my gpus"
+    found = offloadarch.resolve(
+        iter([gfx942, f"@{listed}", "gfx906"]), llvm=19, require={"mfma"}, skip_unsupported=True
+    )
+    assert list(map(str, found.targets)) == ["gfx90a", "gfx942"]
+    assert offloadarch.resolve(gfx942, supported=gfx942, cache_dir=tmp_path).targets == (gfx942,)
+
+
+def test_a_build_gives_its_options_as_texts():
+    values = {"selection": "cdna;rdna3", "require": "mfma;fp8", "generics": "", "strict": True, "llvm": "19"}
+    assert from_build(values) == Request("cdna;rdna3", require=("mfma", "fp8"), strict=True)
+    assert {"rocm": str, "supported": list, "compress": bool}.items() <= build_options().items()
+
+
+def keys_lacking(result, document, place=""):
+    """Yield each key of a JSON document that the Python result does not have."""
+    if isinstance(document, list):
+        for item, value in zip(result, document, strict=True):
+            yield from keys_lacking(item, value, place)
+    elif isinstance(document, dict):
+        for key, value in document.items():
+            if isinstance(result, dict):
+                yield from keys_lacking(result[key], value, f"{place}.{key}")
+            elif hasattr(result, key):
+                yield from keys_lacking(getattr(result, key), value, f"{place}.{key}")
+            else:
+                yield f"{place}.{key}"
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_result_has_every_key_of_the_json(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("OFFLOADARCH_SYSROOT", str(topology(tmp_path / "root", gpu(90010))))
+    library = system_file("/usr/lib/x86_64-linux-gnu/librocrand.so.1")
+    if name == "compare":
+        compile_hip(tmp_path / "a.o", "--offload-arch=gfx1200,gfx12-generic")
+    arguments, options = {
+        "resolve": (["cdna;no-gfx908"], {}),
+        "detect": ([], {}),
+        "inspect": ([library], {"runs_on": "native"}),
+        "doctor": ([library], {"runs_on": "native;gfx1031"}),
+        "compare": ([tmp_path / "a.o"], {}),
+        "slim": ([library], {"runs_on": "native", "dry_run": True}),
+        "audit": ([ROOT / "examples/audit"], {}),
+    }[name]
+    document = json.loads(cli(name, *arguments, *as_flags(options), "--format=json", status=None).stdout)
+    result = getattr(offloadarch, name)(*arguments, **options)
+    assert set(keys_lacking(result, document)) <= {".schema"}
 
 
 def test_the_manual_has_every_code():
