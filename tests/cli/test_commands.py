@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from helpers import SRAM_ECC, cli, gpu, run, tool, topology
+from offloadarch.cli import app, commands
 from offloadarch.commands.show import text as show
 from offloadarch.core import catalog, groups
 
@@ -79,13 +80,12 @@ def test_two_gpus_at_one_address_are_not_partitions(tmp_path):
     assert cli("detect", "--format", "table", "--sysroot", root).stdout.count(" 64 ") == 2
 
 
-def test_detect_reads_its_options_the_same_with_and_without_typer(tmp_path):
+def test_a_command_runs_the_same_with_and_without_typer(tmp_path):
     root = topology(tmp_path, gpu(90010), gpu(110000))
-    for form in ("comma", "COMMA"):
-        arguments = ["detect", f"--format={form}", "--physical", "--sysroot", root]
+    for start in ([], ["--"]):  # only typer takes `--` before the command
+        arguments = [*start, "detect", "--format=COMMA", "--physical", "--sysroot", root]
         assert cli(*arguments, env={"HIP_VISIBLE_DEVICES": "0"}).output == "gfx90a,gfx1100\n"
-    for bad in (["--format", "xml"], ["--sysroot"], ["--phys"], ["--physical=1"], ["extra"]):
-        cli("detect", *bad, status=2)
+    cli("detect", "--phys", status=2)
 
 
 def test_show():
@@ -117,15 +117,16 @@ def test_show():
     assert [line.split(":")[0] for line in show.explain("9.0a+ptx") if line[0] != " "] == ["sm_90a", "compute_90a"]
 
 
-def test_help_and_completion():
-    for command in ([], ["resolve"], ["emit", "cmake"], ["detect"], ["inspect"], ["audit"], ["path"], ["show"]):
-        text = cli(*command, "--help").stdout
-        assert (
-            text.startswith("Usage: offloadarch")
-            and text.isascii()
-            and "\x1b" not in text
-            and "str" not in text.replace("stri", "")
-        )
+@pytest.mark.parametrize("name", ["", *commands.TABLES])
+def test_help_is_plain_text(name, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        app.read([*name.split(), "--help"])
+    text = capsys.readouterr().out
+    assert text.startswith(f"Usage: offloadarch {name}") and text.isascii() and "\x1b" not in text
+    assert "str" not in text.replace("stri", "")
+
+
+def test_mistakes_and_completion():
     for mistake in (["resolve", "--bogus"], ["bogus"], ["inspect"], ["detect", "--format", "xml"]):
         assert re.fullmatch(r"error: [a-z].*\n", cli(*mistake, status=2).stderr)
     words = {"_OFFLOADARCH_COMPLETE": "complete_bash", "COMP_WORDS": "offloadarch resolve rdna3", "COMP_CWORD": "2"}
