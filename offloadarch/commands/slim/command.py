@@ -4,22 +4,25 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.resolve.world import Host
-from offloadarch.commands.slim import in_place, output_folder, records, report
+from offloadarch.commands.slim import in_place, output_folder, records, report, unserved
 from offloadarch.commands.slim.changes import DiskChanges
+from offloadarch.commands.slim.inputs import SlimInput
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.commands.slim.options import SlimRequest
 from offloadarch.commands.slim.plan import SlimPlan
 from offloadarch.commands.slim.planning import SlimPlanner
 from offloadarch.commands.slim.report import Slimming
 from offloadarch.commands.slim.tree import NamedPaths, reserved
-from offloadarch.core.target_id import TargetId
+from offloadarch.core.target_id import TargetId, bare
 from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.model import Location
 from offloadarch.formats.packages import Owners
 from offloadarch.formats.rewriting.pieces import Scratch
+from offloadarch.judge.reading import Contents
 from offloadarch.selection.gpus import gpus_in
 from offloadarch.selection.request import Request
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, failure
@@ -27,7 +30,6 @@ from offloadarch.support.notes import Note
 from offloadarch.support.process import tidy_on_signals
 from offloadarch.support.progress import Progress
 from offloadarch.support.wording import counted, listed
-from offloadarch.vendors.amd.kernel_data import kernel_data
 
 _MAX_NAMED = 5
 
@@ -40,19 +42,19 @@ def slim(request: SlimRequest, reading: Progress = iter, writing: Progress = ite
         tree = NamedPaths(request.paths)
         if request.output is not None:
             output_folder.check(tree, request.output)
-        rule = KeepRule(gpus, request.keep_ptx)
-        planner = SlimPlanner(rule, request.ignore, scratch)
-        plan = _plan(planner, tree, reading)
-        _check_plan(plan, tree, rule.gpus)
+        found = SlimInput(tree, request.ignore, reading)
+        gpus = sorted(set(map(bare, gpus)))
+        others = dict(unserved.stand_ins(found.libraries, gpus))
+        plan = _plan(found, gpus, KeepRule([*gpus, *others], request.keep_ptx), scratch)
         all_records = records.read(tree)
         _spare_what_links_need(plan, tree)
         _leave_links(plan, tree, records.installed_by_pip(all_records), copies_named=request.output is not None)
         changes = DiskChanges(tree, plan)
-        notes += [*plan.notes, *_ignored(planner.ignored), *_data_not_named(tree)]
+        notes += [*others.values(), *found.notes(), *plan.notes]
         owners = Owners(Disk())
         if request.output is None:
             notes += [*_shared_files(changes), *_packages_of_dpkg(changes, owners)]
-        result = report.summary(owners, rule.gpus, changes, plan.left, notes)
+        result = report.summary(owners, gpus, changes, plan.left, notes)
         if request.output is not None:
             output_folder.apply(changes, all_records, request.output, writing)
         elif request.in_place:
@@ -78,42 +80,46 @@ def _gpus(selection: str) -> tuple[list[TargetId], list[Note]]:
         raise OffloadArchError(*error.details) from None
 
 
-def _plan(planner: SlimPlanner, tree: NamedPaths, progress: Progress) -> SlimPlan:
+def _plan(found: SlimInput, gpus: Sequence[TargetId], rule: KeepRule, scratch: Scratch) -> SlimPlan:
     try:
-        return planner.plan(tree.inputs(), progress)
+        plan = SlimPlanner(found, rule, unserved.Unserved(found.libraries, gpus), scratch).plan()
     except OSError as error:
         folder = tempfile.gettempdir()
         reason = f"can't write a temporary file in {folder}: {error.strerror}. Nothing was changed."
         raise failure("bad-environment", folder, reason, "Set TMPDIR to a folder with more room.") from None
-
-
-def _check_plan(plan: SlimPlan, tree: NamedPaths, gpus: Sequence[TargetId]) -> None:
     if plan.damage:
-        for location in plan.damage:
-            tree.files[Location(location.path)].check_is_unchanged()
+        for item in filter(None, (found.tree.files.get(Location(file.path)) for file in plan.damage)):
+            item.check_is_unchanged()
         fix = "Nothing was written. Fetch or build it again, or leave it out with {}."
         causes = sorted(plan.damage.items())[:_MAX_NAMED]
         raise OffloadArchError(
             *(Note("bad-file", str(file), f"can't read {file}: {cause}.", fix, "ignore") for file, cause in causes)
         )
-    paths = [top.path for top in tree.tops]
+    _check_has_code(found, plan, gpus, rule)
+    return plan
+
+
+def _check_has_code(found: SlimInput, plan: SlimPlan, gpus: Sequence[TargetId], rule: KeepRule) -> None:
+    paths = [top.path for top in found.tree.tops]
     where = listed(paths) if len(paths) <= _MAX_NAMED else counted(len(paths), "path")
     if not plan.with_code:
         reason = f"found no device code in {where}, so nothing was written."
-        raise OffloadArchError(Note("no-device-code", where, reason, "Check the path."), *plan.notes[:_MAX_NAMED])
-    unserved = listed(gpu for gpu in gpus if gpu not in plan.served)
-    if unserved:
-        reason = f"nothing in {where} runs on {unserved}, so nothing was written."
+        notes = islice(found.notes(), _MAX_NAMED)
+        raise OffloadArchError(Note("no-device-code", where, reason, "Check the path."), *notes)
+    all_units = Contents(where, found.libraries).units
+    served = set().union(*map(rule.fitted_by, {each for unit in all_units if unit.must_load for each in unit.targets}))
+    if missing := listed(gpu for gpu in gpus if gpu not in served):
+        reason = f"nothing in {where} runs on {missing}, so nothing was written."
         fix = "Correct {}; `offloadarch inspect` lists the targets that are there."
-        raise failure("not-covered", unserved, reason, fix, "runs_on")
+        raise failure("not-covered", missing, reason, fix, "runs_on")
 
 
 def _spare_what_links_need(plan: SlimPlan, tree: NamedPaths) -> None:
     linked = tree.linked_to({tree.files[location].place for location in plan.removals})
-    for location in plan.removals:
+    for location in list(plan.removals):
         if tree.files[location].place in linked:
             plan.leave(location, tree.files[location].size, "a symbolic link that stays leads to it")
-    plan.removals = [location for location in plan.removals if tree.files[location].place not in linked]
+            del plan.removals[location]
 
 
 def _leave_links(plan: SlimPlan, tree: NamedPaths, installed_by_pip: set[str], copies_named: bool) -> None:
@@ -129,19 +135,6 @@ def _leave_links(plan: SlimPlan, tree: NamedPaths, installed_by_pip: set[str], c
             file = os.path.basename(item.real_place) if is_beside else item.real_place
             size = item.size - plan.replacements.pop(location).content.size
             plan.leave(location, size, f"it is a link; name {file} itself")
-
-
-def _ignored(ignored: Sequence[Location]) -> Iterator[Note]:
-    if ignored:
-        yield Note("left-out", str(min(ignored)), f"ignored {counted(len(ignored), 'file')}, such as {min(ignored)}.")
-
-
-def _data_not_named(tree: NamedPaths) -> Iterator[Note]:
-    for top in tree.tops:
-        for folder in kernel_data.beside(top.path) if top.is_file else ():
-            if os.path.realpath(folder) not in tree.by_place:
-                reason = f"{top.path} keeps more kernels in {folder}, which was not named."
-                yield Note("left-out", folder, reason, "Name that folder too.")
 
 
 def _shared_files(changes: DiskChanges) -> Iterator[Note]:

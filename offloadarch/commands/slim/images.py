@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.core.runtime import Entry
-from offloadarch.core.target_id import TargetId
 from offloadarch.formats.device import readers
 from offloadarch.formats.model import Bundle, Image
 from offloadarch.formats.rewriting import rewriters
+from offloadarch.judge import units
 
 # The formats from which a program or a linker picks, and not the runtime.
 _CHOSEN_BY_OTHERS = ("single", "relocatable", "kpack")
@@ -15,11 +15,8 @@ _CHOSEN_BY_OTHERS = ("single", "relocatable", "kpack")
 
 def entry_of(image: Image) -> Entry | None:
     """Return an image as the keep rule takes it. The host's entry, and code of a kind that is not known, have none."""
-    if image.target is None or not image.size:
-        return None
-    entry = Entry(image.target, image.needs, image.flaw)
-    rewriter = rewriters.by_vendor().get(image.target.vendor)
-    return rewriter.entry_of(image, entry) if rewriter else entry
+    entry = units.entry_of(image)
+    return rewriters.of(entry.target.vendor).entry_of(image, entry) if entry else None
 
 
 def code_of(bundle: Bundle) -> frozenset[Entry]:
@@ -51,6 +48,7 @@ def spare_bytes(some: Iterable[Bundle], rule: KeepRule) -> int:
     )
 
 
-def gpus_served(bundle: Bundle, rule: KeepRule) -> set[TargetId]:
-    """Return the named GPUs that some of a bundle's code fits."""
-    return {gpu for entry in code_of(bundle) for gpu in rule.fitted_by(entry.target)}
+def may_be_used(some: Iterable[Bundle], rule: KeepRule) -> bool:
+    """Return whether a GPU or a program may want any of their code."""
+    entries = (entry_of(image) for bundle in some for image in bundle.images if image.size)
+    return any(entry is None or rule.may_use(entry.target) for entry in entries)

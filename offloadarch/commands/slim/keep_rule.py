@@ -50,10 +50,9 @@ class KeepRule:
         for vendor in {entry.target.vendor for entry in code}:
             its_code = [entry for entry in code if entry.target.vendor == vendor]
             its_gpus = of_vendor(self.gpus, vendor)
-            rewriter = rewriters.by_vendor().get(vendor)
-            if rewriter is None:
+            rewriter = rewriters.of(vendor)
+            if rewriter is rewriters.ABSENT:
                 yield from its_code
-                continue
             for gpu in its_gpus:
                 yield from rewriter.in_doubt(its_code, gpu)
             if self._keep_ptx:

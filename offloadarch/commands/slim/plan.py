@@ -1,26 +1,12 @@
 """The records of what `slim` is going to do. The whole plan is made before anything is written."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from offloadarch.core.target_id import TargetId
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import Location
 from offloadarch.support.notes import Note
-
-
-class SlimInput(NamedTuple):
-    """A file on disk, or a member of a wheel."""
-
-    location: Location
-    size: int
-    open: Callable[[], AbstractContextManager[Region]]
-    # The user named the file itself, so that its neighbours may not be among the inputs.
-    is_named: bool = False
-    # Another name of a file that is an input too. It can be removed, but is not read.
-    is_alias: bool = False
 
 
 class Replacement(NamedTuple):
@@ -41,12 +27,10 @@ class LeftCode(NamedTuple):
 class SlimPlan:
     replacements: dict[Location, Replacement] = field(default_factory=dict)
     # In the order in which they are to go.
-    removals: list[Location] = field(default_factory=list)
+    removals: dict[Location, None] = field(default_factory=dict)
     left: list[LeftCode] = field(default_factory=list)
-    # The files that hold device code.
+    # The files on disk that hold device code.
     with_code: set[Location] = field(default_factory=set)
-    # The named GPUs that some of it fits.
-    served: set[TargetId] = field(default_factory=set)
     # The cause, for each file that can't be read.
     damage: dict[Location, str] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)

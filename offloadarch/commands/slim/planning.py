@@ -1,134 +1,115 @@
-"""Reads some files, on disk or in a wheel, and plans what becomes of each."""
+"""Plans what becomes of each file, on disk or in a wheel."""
 
 import os
-import re
-from collections.abc import Sequence
-from fnmatch import translate
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
-from offloadarch.commands.slim import images, kernel_files, spare_files, wheels
+from offloadarch.commands.slim import images, wheels
+from offloadarch.commands.slim.inputs import SlimInput, is_packed, is_wheel
 from offloadarch.commands.slim.keep_rule import KeepRule
-from offloadarch.commands.slim.plan import SlimInput, SlimPlan
-from offloadarch.commands.slim.shrinking import Shrinker
+from offloadarch.commands.slim.plan import SlimPlan
+from offloadarch.commands.slim.shrinking import PACKED, Shrinker
+from offloadarch.commands.slim.unserved import Unserved
 from offloadarch.formats import walk
-from offloadarch.formats.containers import static_archive
-from offloadarch.formats.device import readers
-from offloadarch.formats.file_reader import is_cut_inside_magic
-from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.formats.io.region import Region
+from offloadarch.formats.io.region import open_file
+from offloadarch.formats.kernel_data import KernelData
 from offloadarch.formats.model import BuiltFile, Location
-from offloadarch.formats.rewriting.pieces import CannotRewrite, Scratch
-from offloadarch.judge import units
+from offloadarch.formats.rewriting.pieces import Scratch
+from offloadarch.formats.walk import Listing
+from offloadarch.judge import alternatives
 from offloadarch.support.notes import Note
-from offloadarch.support.progress import Progress
-
-_OTHER_CONTAINER = "it is an archive or an image other than a wheel; slim its files before they are packed"
-_THIN_ARCHIVE = "it is a thin archive, whose members are files of their own"
 
 
 class SlimPlanner:
-    def __init__(self, rule: KeepRule, ignore: Sequence[str], scratch: Scratch) -> None:
+    def __init__(self, found: SlimInput, rule: KeepRule, unserved: Unserved, scratch: Scratch) -> None:
+        self._found = found
         self._rule = rule
+        self._unserved = unserved
         self._scratch = scratch
-        forms = [form for glob in ignore for form in (f"*/{glob.strip('/')}", f"*/{glob.strip('/')}/*")]
-        self._ignore = re.compile("|".join(map(translate, forms))) if forms else None
-        self.ignored: list[Location] = []
+        self._plan = SlimPlan(damage=found.damage())
+        self._shrinker = Shrinker(rule, scratch, self._plan)
 
-    def plan(self, inputs: Sequence[SlimInput], progress: Progress = iter) -> SlimPlan:
-        plan = SlimPlan()
-        ignored = {each.location for each in inputs if self._is_ignored(each.location)}
-        self.ignored += ignored
-        kernel_data = kernel_files.plan(inputs, ignored, self._rule, plan)
-        to_read = [
-            each for each in inputs if not (each.is_alias or each.location in ignored or each.location in kernel_data)
-        ]
-        device_files = []
-        for _, each in zip(progress([str(each.location) for each in to_read]), to_read, strict=True):
-            try:
-                with each.open() as region:
-                    device_files += self._read(each, region, plan)
-            except Unreadable as error:
-                plan.damage[each.location] = str(error)
-        self._plan_device_files(device_files, plan)
-        return plan
+    def plan(self) -> SlimPlan:
+        all_data = {data.location: data for library in self._found.libraries for data in library.kernel_data}
+        for location, data in all_data.items():
+            with self._noting_damage(location):
+                self._kernel_data(data)
+        if self._plan.damage:
+            return self._plan
+        for listing in self._found.listings:
+            files = listing.files
+            to_shrink = {path: each for path, each in listing.built.items() if self._triage(files.location(path), each)}
+            if is_wheel(files.location("/")):
+                self._wheel(listing, to_shrink)
+            else:
+                for path, records in to_shrink.items():
+                    self._on_disk(path, records)
+        return self._plan
 
-    def _is_ignored(self, location: Location) -> bool:
-        return self._ignore is not None and bool(self._ignore.match("/" + str(location).replace(os.sep, "/")))
-
-    def _read(self, file: SlimInput, region: Region, plan: SlimPlan) -> list[BuiltFile]:
-        """Plan for one file. If it is device code with no host code around it, return it instead."""
-        location = file.location
-        if location.is_on_disk and wheels.is_wheel(location, region):
-            self._wheel(location, region, plan)
-            return []
-        if _is_bitcode_library(file, region):
-            return []
-        found = list(walk.read_region(region, location))
-        for each in found:
-            self._take_note(each, plan)
-        if any(each.damage for each in found):
-            return []
-        if file.is_named and is_cut_inside_magic(region):
-            raise Unreadable(f"it is truncated: it has only {region.size} bytes")
-        if not any(each.bundles for each in found):
-            return []
-        plan.with_code.add(location)
-        if found[0].region is not region:
-            self._container(location, region, found, plan)
-        elif found[0].kind in ("device", "kpack"):
-            return found
-        else:
-            Shrinker(self._rule, self._scratch, plan).file(found[0])
-        return []
-
-    def _take_note(self, file: BuiltFile, plan: SlimPlan) -> None:
-        if file.damage:
-            plan.damage[file.location] = file.damage
-        plan.notes += (Note("unread", str(file.location), f"{file.location} {what}.") for what in units.unread_in(file))
-        for bundle in file.bundles:
-            newly_served = images.gpus_served(bundle, self._rule) - plan.served
-            if newly_served and not readers.is_stub(bundle):
-                plan.served |= newly_served
-
-    def _container(self, location: Location, region: Region, found: Sequence[BuiltFile], plan: SlimPlan) -> None:
-        if region.peek(0, len(static_archive.MAGIC)) == static_archive.MAGIC:
-            members = list(static_archive.members(region))
-            holds_no_container = [member.size for member in members] == [file.region.size for file in found]
-            if holds_no_container:
-                by_offset = {member.region.start: file for member, file in zip(members, found, strict=True)}
-                Shrinker(self._rule, self._scratch, plan).archive(location, region, by_offset)
-                return
-        spare = sum(images.spare_bytes(file.bundles, self._rule) for file in found)
-        plan.leave(location, spare, _THIN_ARCHIVE if static_archive.is_thin(region) else _OTHER_CONTAINER)
-
-    def _wheel(self, location: Location, region: Region, plan: SlimPlan) -> None:
-        wheel = wheels.WheelEditor(location, region, self._scratch)
-        inner = self.plan(wheel.inputs)
-        plan.left += inner.left
-        plan.served |= inner.served
-        plan.damage |= inner.damage
-        plan.notes += inner.notes
-        if inner.with_code:
-            plan.with_code.add(location)
-        if inner.damage or not (inner.replacements or inner.removals):
+    def _kernel_data(self, data: KernelData) -> None:
+        sizes = data.files()
+        ours = {file: own for file in sizes if (own := self._found.own(file))}
+        if not ours:
+            if sizes and not any(map(self._found.is_ignored, sizes)):
+                top = os.path.commonpath([os.path.dirname(str(file)) for file in sizes])
+                remark = f"a library keeps {data.noun} in {top}, which was not named."
+                self._plan.notes.append(Note("left-out", top, remark, "Name that folder too."))
             return
+        self._plan.with_code.update(Location(file.path) for file in ours.values())
+        spare = dict.fromkeys(file for file in data.spare(self._rule.gpus) if file in ours)
+        for folder in data.doubts():
+            size = sum(size for file, size in sizes.items() if str(file).startswith(f"{folder}/"))
+            self._plan.leave(folder, size, "it is not known which GPUs it is for")
+        if reason := self._why_it_stays(data.location):
+            self._plan.leave(data.location, sum(map(sizes.__getitem__, spare)), reason)
+        else:
+            # Through a link to a folder, one file may have a name for a GPU that needs it and one for another.
+            needed = {own for file, own in ours.items() if file not in spare}
+            self._plan.removals.update(dict.fromkeys(ours[file] for file in spare if ours[file] not in needed))
+
+    def _triage(self, location: Location, records: Sequence[BuiltFile]) -> bool:
+        """Plan to leave a file whole or to remove it. Return whether it is to be made smaller instead."""
+        bundles = [bundle for record in records for bundle in record.bundles]
+        if not bundles:
+            return False
+        self._plan.with_code.add(Location(location.path))
+        reason = self._why_it_stays(location)
+        if not reason and not images.may_be_used(bundles, self._rule):
+            processors = {entry.target.processor for bundle in bundles for entry in images.code_of(bundle)}
+            is_named_for_it = len(processors) == 1 and alternatives.path_without_processor(str(location), *processors)
+            if is_named_for_it and records[0].kind in ("device", "kpack") and not records[0].archive:
+                self._plan.removals[location] = None
+                return False
+            if records[0].kind != "kpack":
+                reason = "it is all for another GPU, but a program may open it whatever the GPU"
+        if reason:
+            shown = Location(location.path) if reason == PACKED else location
+            self._plan.leave(shown, images.spare_bytes(bundles, self._rule), reason)
+        return not reason
+
+    def _why_it_stays(self, location: Location) -> str | None:
+        return PACKED if is_packed(location) else self._unserved.reason(location)
+
+    def _on_disk(self, path: str, records: Sequence[BuiltFile]) -> None:
+        with self._noting_damage(Location(path)), open_file(path) as region:
+            self._shrinker.shrink(Location(path), region, records)
+
+    def _wheel(self, listing: Listing, to_shrink: Collection[str]) -> None:
+        location = listing.files.location("/")
+        with self._noting_damage(location), open_file(location.path) as region:
+            wheel = wheels.WheelEditor(location, region, self._scratch)
+            for name in wheel.names():
+                # The walker reads only the first of several equal members.
+                if listing.files.real_path(name) in to_shrink:
+                    member = wheel.unpacked(name)
+                    records = list(walk.read_region(member, location.inside(name)))
+                    self._shrinker.shrink(location.inside(name), member, records)
+            wheel.take_changes(self._plan)
+
+    @contextmanager
+    def _noting_damage(self, location: Location) -> Iterator[None]:
         try:
-            plan.replacements[location] = wheel.with_changes(inner)
-        except CannotRewrite as error:
-            plan.leave(location, wheel.bytes_to_save(inner), str(error))
-
-    def _plan_device_files(self, files: Sequence[BuiltFile], plan: SlimPlan) -> None:
-        spare = spare_files.among(files, self._rule)
-        plan.removals += sorted(spare)
-        for file in files:
-            try:
-                if file.location not in spare:
-                    Shrinker(self._rule, self._scratch, plan).file(file)
-            except Unreadable as error:
-                plan.damage[file.location] = str(error)
-
-
-def _is_bitcode_library(file: SlimInput, region: Region) -> bool:
-    """Return whether a file is bitcode for a compiler to read. It is never changed, and searching it is slow."""
-    is_object = file.is_named or file.location.name.endswith((".o", ".obj"))
-    return not is_object and region.peek(0, len(bitcode.MAGIC)) == bitcode.MAGIC
+            yield
+        except Unreadable as error:
+            self._plan.damage[location] = str(error)

@@ -14,7 +14,7 @@ from offloadarch.formats.rewriting import references
 from offloadarch.support.errors import failure
 
 
-def check(location: Location, originals: Sequence[BuiltFile], slimmed: Region, rule: KeepRule) -> None:
+def check(location: Location, originals: Sequence[BuiltFile], rule: KeepRule, slimmed: Region) -> None:
     """Raise OffloadArchError unless the promise holds. `originals` are the file, or the members of a static archive."""
     try:
         difference = next(_differences(originals, list(walk.read_region(slimmed, location)), rule), None)

@@ -56,7 +56,7 @@ def summary(
 ) -> Slimming:
     tree = changes.tree
     files = sorted(_files(changes, owners), key=lambda file: (-file.saved, file.file))
-    before = sum(item.size for item in tree.files.values() if not tree.is_alias(item))
+    before = sum(item.size for item in tree.files.values() if tree.is_first_name(item))
     saved = sum(file.saved for file in files)
     by_package: Counter[str] = Counter()
     for file in files:
@@ -83,7 +83,7 @@ def _files(changes: DiskChanges, owners: packages.Owners) -> Iterator[FileSaving
     def described(item: PathInfo, after: int, is_removed: bool) -> FileSaving:
         package = packages.of_archive(Location(item.path)) or owners.of(item.place)
         is_freed = not is_removed or all(name.place in changes.removed for name in tree.names_of(item))
-        saved = item.size - after if is_freed and not tree.is_alias(item) else 0
+        saved = item.size - after if is_freed and tree.is_first_name(item) else 0
         return FileSaving(item.path, str(package) if package else None, item.size, after, saved, is_removed)
 
     for place, replacement in changes.replaced.items():

@@ -6,12 +6,16 @@ from functools import partial
 from offloadarch.commands.slim import images, promise
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.commands.slim.plan import Replacement, SlimPlan
+from offloadarch.formats import parsing
+from offloadarch.formats.containers import static_archive as archives
 from offloadarch.formats.device import readers
+from offloadarch.formats.io import streams
 from offloadarch.formats.io.region import Region
-from offloadarch.formats.model import BuiltFile, Bundle, Location
+from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.formats.rewriting import elf_file, rewriters, static_archive
 from offloadarch.formats.rewriting.pieces import CannotRewrite, Edit, Scratch, edited
 
+PACKED = "it is an archive or an image other than a wheel; slim its files before they are packed"
 _KINDS_LEFT_WHOLE = {
     "pe": "it is a Windows file",
     "lto": "it is an object from -flto, whose device code is a constant in its bitcode",
@@ -26,30 +30,32 @@ class Shrinker:
         self._scratch = scratch
         self._plan = plan
 
-    def file(self, file: BuiltFile) -> None:
-        copy = self._copy(file)
-        if copy is not None:
-            self._replace(file.location, [file], copy)
-
-    def archive(self, location: Location, region: Region, members: Mapping[int, BuiltFile]) -> None:
-        """`members` are by the offset of their content in the static archive."""
-        copies = {}
-        for offset, member in members.items():
-            copy = self._copy(member)
-            if copy is not None:
-                copies[offset] = (member, copy)
-        if not copies:
-            return
+    def shrink(self, location: Location, region: Region, records: Sequence[BuiltFile]) -> None:
+        """`records` are those of the file, or of a static archive's members. Raises Unreadable."""
         try:
-            whole = static_archive.rewrite(region, {offset: copy for offset, (_, copy) in copies.items()})
+            copy = self._archive(region, records) if records[0].archive else self._plain_file(region, records[0])
         except CannotRewrite as error:
-            self._plan.leave(location, sum(old.region.size - new.size for old, new in copies.values()), str(error))
-        else:
-            self._replace(location, list(members.values()), whole)
+            spare = sum(images.spare_bytes(record.bundles, self._rule) for record in records)
+            self._plan.leave(location, spare, str(error))
+            return
+        if copy is not None:
+            self._plan.replacements[location] = Replacement(copy, partial(promise.check, location, records, self._rule))
 
-    def _replace(self, location: Location, originals: Sequence[BuiltFile], copy: Region) -> None:
-        check = partial(promise.check, location, originals, rule=self._rule)
-        self._plan.replacements[location] = Replacement(copy, check)
+    def _plain_file(self, region: Region, file: BuiltFile) -> Region | None:
+        if streams.module_for(region.peek(0, parsing.HEAD_BYTES)):
+            raise CannotRewrite(PACKED)
+        return self._copy(file)
+
+    def _archive(self, region: Region, records: Sequence[BuiltFile]) -> Region | None:
+        if region.peek(0, len(archives.MAGIC)) != archives.MAGIC:
+            is_thin = archives.is_thin(region)
+            raise CannotRewrite("it is a thin archive, whose members are files of their own" if is_thin else PACKED)
+        members = list(archives.members(region))
+        if [member.size for member in members] != [record.region.size for record in records]:
+            raise CannotRewrite(PACKED)  # a member is a container itself
+        copies = {member.region.start: self._copy(record) for member, record in zip(members, records, strict=True)}
+        smaller = {offset: copy for offset, copy in copies.items() if copy is not None}
+        return static_archive.rewrite(region, smaller) if smaller else None
 
     def _copy(self, file: BuiltFile) -> Region | None:
         """Return the file without its spare code, or None if it is to stay as it is. Raises Unreadable."""
@@ -69,11 +75,9 @@ class Shrinker:
             raise CannotRewrite(_KINDS_LEFT_WHOLE[file.kind])
         if file.kind == "kpack":
             kept = {each.images[index].name for each in file.bundles for index in images.kept_indexes(each, self._rule)}
-            return _rewriter_of(file.bundles[0]).archive_with_only(file, kept)
+            return rewriters.of(file.bundles[0].vendor).archive_with_only(file, kept)
         if any(bundle.format == "relocatable" for bundle in file.bundles):
             raise CannotRewrite("its device code is from -fgpu-rdc or OpenMP, in a form that is made for the linker")
-        if file.bundles[0].format == "single":
-            raise CannotRewrite("it is all for another GPU, but a program may open it whatever the GPU")
         smaller = self._smaller_bundles(file)
         if not smaller:
             raise CannotRewrite("its code would not get smaller when it is compressed anew")
@@ -88,7 +92,7 @@ class Shrinker:
         for bundle in file.bundles:
             kept = images.kept_indexes(bundle, self._rule)
             if len(kept) < len(bundle.images):
-                copy = _rewriter_of(bundle).bundle_with_only(bundle, kept, self._scratch)
+                copy = rewriters.of(bundle.vendor).bundle_with_only(bundle, kept, self._scratch)
                 if copy.size < bundle.stored.size:
                     smaller[bundle.span.offset] = copy
         return smaller
@@ -101,7 +105,3 @@ class Shrinker:
 
     def _leave(self, file: BuiltFile, size: int, reason: str) -> None:
         self._plan.leave(file.archive or file.location, size, reason)
-
-
-def _rewriter_of(bundle: Bundle) -> rewriters.CodeRewriter:
-    return rewriters.by_vendor().get(bundle.vendor, rewriters.CodeRewriter())

@@ -1,16 +1,17 @@
 """Prints the answer of `slim`."""
 
-import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from pathlib import PurePath
 
 from offloadarch.commands import output
 from offloadarch.commands.slim.command import slim
 from offloadarch.commands.slim.options import SlimRequest
 from offloadarch.commands.slim.report import FileSaving, Slimming
+from offloadarch.core.vendor import vendors
 from offloadarch.support.wording import counted, escaped, listed
-from offloadarch.vendors.amd.kernel_data import kernel_data
 
 
 def run(request: SlimRequest) -> None:
@@ -39,8 +40,7 @@ def _file_rows(files: Sequence[FileSaving]) -> list[tuple[str, ...]]:
     removed: dict[str, list[FileSaving]] = defaultdict(list)
     for file in files:
         if file.removed:
-            home = kernel_data.home(file.file)
-            removed[home[1] if home else os.path.dirname(file.file) or os.curdir].append(file)
+            removed[_folder_of(file.file)].append(file)
     for folder, some in removed.items():
         name = f"{folder}: {counted(len(some), 'file')} removed" if len(some) > 1 else f"{some[0].file}: removed"
         rows.append(
@@ -48,6 +48,13 @@ def _file_rows(files: Sequence[FileSaving]) -> list[tuple[str, ...]]:
         )
     rows.sort(key=lambda row: -row.saved)
     return [(_size(row.saved), _size(row.before), _size(row.after), escaped(row.file)) for row in rows]
+
+
+def _folder_of(file: str) -> str:
+    """Return a file's folder or, if that lies in a processor's own, such as amd-gfx942, the folder above those."""
+    prefixes = "|".join(prefix for vendor in vendors().values() for prefix in vendor.prefixes)
+    folders = PurePath(file).parents
+    return str(next((each.parent for each in folders if re.match(f"([a-z]+-)?({prefixes})", each.name)), folders[0]))
 
 
 def _total(result: Slimming, is_dry_run: bool) -> str:

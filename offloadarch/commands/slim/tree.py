@@ -5,13 +5,10 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
-from offloadarch.commands.slim.plan import SlimInput
 from offloadarch.formats.containers import folder
 from offloadarch.formats.filesystem import folders_above
-from offloadarch.formats.io.region import open_file
 from offloadarch.formats.model import Location
 from offloadarch.judge.reading import damaged
 from offloadarch.support import replacing
@@ -66,8 +63,8 @@ class NamedPaths:
     def __init__(self, paths: Sequence[str]) -> None:
         self.tops = [_top(path) for path in paths]
         self.folders_with_drafts = {os.path.dirname(top.place) for top in self.tops if top.is_file}
-        self.items = [item for top in self.tops for item in self._under(top)]
-        # Paths may overlap, and then the first item stands for its place.
+        self.items = [item for top in sorted(self.tops, key=lambda top: top.place) for item in self._under(top)]
+        # Paths may overlap, and then the item under the outermost stands for its place.
         self.by_place = {item.place: item for item in reversed(self.items)}
         distinct = [item for item in self.items if self.by_place[item.place] is item]
         self.files = {Location(item.path): item for item in distinct if item.is_file}
@@ -76,19 +73,13 @@ class NamedPaths:
             if not self.is_own_link(item):
                 self._names[item.identity].append(item)
 
-    def inputs(self) -> list[SlimInput]:
-        return [
-            SlimInput(location, item.size, partial(open_file, item.path), item.is_named, self.is_alias(item))
-            for location, item in self.files.items()
-        ]
-
     def is_own_link(self, item: PathInfo) -> bool:
         """Return whether an item is a symbolic link to something under the paths, and so can stay as it is."""
         return item.target is not None and (item.target in self.by_place or item.real_place in self.by_place)
 
-    def is_alias(self, item: PathInfo) -> bool:
-        """Return whether a file is already counted under another name."""
-        return item not in self.names_of(item)[:1]
+    def is_first_name(self, item: PathInfo) -> bool:
+        """Return whether a file or a folder is read and counted under this name, of all that it has."""
+        return self.by_place[item.place] is item and (item.is_folder or item in self.names_of(item)[:1])
 
     def is_shared(self, item: PathInfo) -> bool:
         """Return whether a file has a name outside the paths, such as in a cache."""
@@ -135,7 +126,7 @@ class NamedPaths:
                         pending.append(_item(path, os.path.join(item.name, name), place))
 
 
-def _place_of(path: str) -> str:
+def place_of(path: str) -> str:
     """Return an absolute path whose folders are resolved, but not its last part."""
     parent, name = os.path.split(path)
     return os.path.normpath(os.path.join(os.path.realpath(parent), name))
@@ -175,7 +166,7 @@ def _top(path: str) -> PathInfo:
         return PathInfo(path, name, os.path.realpath(path), status, is_named=True)
     if not stat.S_ISREG(status.st_mode):
         raise damaged(path, "it is not a regular file")
-    return _item(path, name, _place_of(path))._replace(is_named=True)
+    return _item(path, name, place_of(path))._replace(is_named=True)
 
 
 def _item(path: str, name: str, place: str) -> PathInfo:
@@ -183,7 +174,7 @@ def _item(path: str, name: str, place: str) -> PathInfo:
     try:
         status = os.lstat(path)
         if stat.S_ISLNK(status.st_mode):
-            target = _place_of(os.path.join(os.path.dirname(place), os.readlink(path)))
+            target = place_of(os.path.join(os.path.dirname(place), os.readlink(path)))
             status = os.stat(path)
     except OSError as error:
         if target is None or error.errno not in folder.LEADS_NOWHERE:

@@ -1,7 +1,6 @@
 """The protocol of a vendor's `rewriting` part. The code of a vendor that has no such part is never removed."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Sequence
 
 from offloadarch.core import plugins
 from offloadarch.core.runtime import Entry
@@ -37,6 +36,9 @@ class CodeRewriter:
         return ()
 
 
-@cache
-def by_vendor() -> Mapping[str, CodeRewriter]:
-    return plugins.vendor_parts("rewriting")
+# Stands for the part of a vendor that has none.
+ABSENT = CodeRewriter()
+
+
+def of(vendor: str) -> CodeRewriter:
+    return (plugins.vendor_part(vendor, "rewriting") if vendor else None) or ABSENT

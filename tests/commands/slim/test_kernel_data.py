@@ -41,6 +41,20 @@ def test_a_file_stays_if_it_is_linked_under_the_gpus_name(tmp_path):
     assert contents(tmp_path) == before and "symbolic link" in result.left[0].reason
 
 
+def test_a_folder_stays_if_it_is_linked_under_the_gpus_name(tmp_path):
+    write_bytes(tmp_path, {f"aotriton.images/amd-{name}/flash/a.aks2": b"data" for name in ("gfx942", "gfx90a")})
+    (tmp_path / "aotriton.images/amd-gfx950").symlink_to("amd-gfx942")
+    offloadarch.slim(tmp_path, runs_on="gfx950", in_place=True)
+    assert list(contents(tmp_path)) == ["aotriton.images/amd-gfx942/flash/a.aks2"]
+
+
+def test_data_beside_a_named_library_is_only_mentioned(library, tmp_path):
+    data = tensile_files("rocblas/library", "gfx1100") | tensile_files("rocblas/library", "gfx90a")
+    write_bytes(tmp_path, data | {"librocblas.so.4": library.read_bytes()})
+    (note,) = offloadarch.slim(tmp_path / "librocblas.so.4", runs_on="gfx1100", in_place=True).details
+    assert note.subject == str(tmp_path / "rocblas/library") and data.items() <= contents(tmp_path).items()
+
+
 def test_aotritons_images_and_miopens_databases(tmp_path):
     staying = [
         "lib/aotriton.images/amd-gfx11xx/flash/a.aks2",

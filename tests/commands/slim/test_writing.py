@@ -40,6 +40,7 @@ def package(library):
         "demo/__init__.py": b"",
         "demo/liba.so": library.read_bytes(),
         "demo/libb.so": library.read_bytes(),
+        "demo/libb.so.1": library.read_bytes(),
         **tensile_files("demo/library", "gfx1100"),
         **tensile_files("demo/library", "gfx90a"),
         f"{INFO}/METADATA": b"Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n",
@@ -88,7 +89,7 @@ def test_a_wheel_stays_installable(package, work):
     run(
         sys.executable, "-m", "uv", "pip", "install", "--no-index", "--target", work / "site", work / "one" / wheel.name
     )
-    assert held(work / "site/demo/liba.so") == "gfx1100"
+    assert held(work / "site/demo/libb.so") == held(work / "site/demo/libb.so.1") == "gfx1100"
 
 
 def test_a_shared_cache_is_never_written_through(library, work):
@@ -323,6 +324,19 @@ def test_a_damaged_file_stops_it_unless_that_is_ignored(site, library):
     assert contents(site) == before
     cli("slim", site, "--runs-on=gfx1100", "--in-place", "--ignore=cut.so", "--ignore=libb.*")
     assert {name for name, data in contents(site).items() if data != before[name]} == {"demo/liba.so", f"{INFO}/RECORD"}
+
+
+def test_a_damaged_archive_that_would_stay_anyway_does_not_stop_it(site):
+    """conda's own package brings such files, for its tests."""
+    write_bytes(site, {"bad.conda": b"", "bad.tar.bz2": b"text", "holds.tar": tar({"empty.so": b""})})
+    result = offloadarch.slim(site, runs_on="gfx1100", in_place=True)
+    assert result.saved > 0 and [note.code for note in result.details] == ["unread"] * 3
+    assert "can't read" in cli("slim", site / "bad.conda", "--runs-on=gfx1100", "--dry-run", status=2).stderr
+
+
+def test_paths_may_overlap(site):
+    alone = offloadarch.slim(site, runs_on="gfx1100", dry_run=True)
+    assert offloadarch.slim([site / "demo/liba.so", site / "demo", site], runs_on="gfx1100", in_place=True) == alone
 
 
 def test_the_text_and_the_json_say_what_is_saved_and_what_is_left(library, work):

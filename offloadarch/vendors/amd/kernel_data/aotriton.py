@@ -45,7 +45,7 @@ class AotritonImages(KernelFolder):
         return +sizes
 
     def shortfall(self, gpu: TargetId) -> Shortfall | None:
-        held = [each for folder in self._folders for each in processors_in(folder, self.release)]
+        held = [each for folder in self._folders for each in _processors_in(folder, self.release)]
         if gpu.processor in held:
             return None
         strange = [location.name for location in self.doubts()]
@@ -57,15 +57,15 @@ class AotritonImages(KernelFolder):
 
     def sizes(self) -> dict[TargetId, int]:
         folders = self._folders.items()
-        return {TargetId(processor=each): size for name, size in folders for each in processors_in(name, self.release)}
+        return {TargetId(processor=each): size for name, size in folders for each in _processors_in(name, self.release)}
 
     def spare(self, gpus: Collection[TargetId]) -> list[Location]:
         used = names_used_by(gpus)
-        spare = {name for name in self._folders if processors_in(name) and used.isdisjoint(processors_in(name))}
+        spare = {name for name in self._folders if _processors_in(name) and used.isdisjoint(_processors_in(name))}
         return [self._location(name) for name in self._sizes if name.partition("/")[0] in spare]
 
     def doubts(self) -> list[Location]:
-        return [self._location(name) for name in self._folders if name.startswith("amd-") and not processors_in(name)]
+        return [self._location(name) for name in self._folders if name.startswith("amd-") and not _processors_in(name)]
 
 
 def of_library(files: FileSystem, folders: Sequence[str], release: Version) -> AotritonImages:
@@ -74,7 +74,7 @@ def of_library(files: FileSystem, folders: Sequence[str], release: Version) -> A
     return images
 
 
-def processors_in(folder: str, release: Version = ()) -> list[str]:
+def _processors_in(folder: str, release: Version = ()) -> list[str]:
     """Return the processors whose kernels a release of AOTriton, or else the newest, keeps in a folder of this name."""
     if folder in _SHARED_FOLDERS:
         return [name for name, first in _SHARED_FOLDERS[folder].items() if not release or release >= first]
