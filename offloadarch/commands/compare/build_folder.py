@@ -9,23 +9,22 @@ from itertools import groupby, islice
 import platformdirs
 
 from offloadarch.commands.compare import pairs
-from offloadarch.commands.compare.compiling import Batch, builds_of
+from offloadarch.commands.compare.compiling import compare_batch
 from offloadarch.commands.compare.instructions import InstructionCounter
-from offloadarch.commands.compare.model import Pair, Question, SourcePair
+from offloadarch.commands.compare.model import ALIKE, Pair, Question, SourcePair, builds_of
 from offloadarch.commands.compare.options import CompareRequest
-from offloadarch.commands.compare.result_cache import CachedPair, describe_tools
+from offloadarch.commands.compare.result_cache import ResultCache, digest_of_tools
 from offloadarch.compilers.commands import gpu_sources
 from offloadarch.compilers.commands.gpu_sources import GpuSource
 from offloadarch.compilers.probing.installed import InstalledCompiler
-from offloadarch.core.compiler import Refusal, flag_lists
-from offloadarch.core.model import models
+from offloadarch.core.compiler import Refusal
 from offloadarch.core.target_id import TargetId, of_vendor
 from offloadarch.selection.folding import shadows
-from offloadarch.support.errors import failure
+from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.process import core_count, tidy_on_signals
 from offloadarch.support.progress import Progress
-from offloadarch.support.wording import counted
+from offloadarch.support.wording import in_brief, listed
 
 # Sources are compiled in batches, so that the temporary files stay few and an interrupted run keeps most of its work.
 _BUILDS_IN_A_BATCH_FOR_EACH_CORE = 8
@@ -34,76 +33,71 @@ _BUILDS_IN_A_BATCH_FOR_EACH_CORE = 8
 class BuildFolder:
     """The GPU sources of a build, with the targets of each. Nothing is written into the build folder."""
 
-    def __init__(
-        self,
-        request: CompareRequest,
-        chosen: Collection[TargetId] | None,
-        counter: InstructionCounter,
-        progress: Progress,
-    ) -> None:
+    def __init__(self, request: CompareRequest, chosen: Collection[TargetId] | None) -> None:
         """`chosen` replaces the targets that the build's commands name."""
         self._jobs = request.jobs
-        self._counter = counter
-        self._progress = progress
         self._cache_folder = platformdirs.user_cache_dir("offloadarch", appauthor=False)
         self._compilers: dict[tuple[str, ...], InstalledCompiler] = {}
-        self._tools: dict[InstalledCompiler, object] = {}
         sources = _requested_sources(request)
         self._lists = _lists_of([source for source in sources if source.is_gpu_code], chosen)
         self.targets = {target for targets in self._lists.values() for target in targets}
-        self.notes = list(_notes_on_openmp(sources))
-        self.is_read_whole = not self.notes
+        self.notes: list[Note] = []
+        self.proofs = ALIKE
+        if unread := [source.compilation.file for source in sources if source.is_openmp]:
+            reason = f"OpenMP is not compared, so the result says nothing of {in_brief(unread)}."
+            self.notes.append(Note("unread", unread[0], reason))
+            self.proofs = ()
         # The other sides of the list's pairs, apart from those that a compiler does not know.
-        self.added = pairs.other_sides(self.targets)
+        self._added = pairs.other_sides(self.targets)
         self.unbuildable = self._ask_compilers()
-        self.added -= self.unbuildable
+        self._added -= self.unbuildable
+        self.questions = pairs.questions_among(self.targets | self._added)
+        if not self.questions:
+            among = listed(sorted(self.targets)) or "the given targets"
+            reason = f"there is no pair to compare: no generic or older cubin could replace any of {among}."
+            raise OffloadArchError(
+                Note("empty-list", among, reason, "Try another list with {}.", "targets"), *self.notes
+            )
+        if request.paths:
+            reason = "the result holds only for the sources that were named."
+            self.notes.append(Note("caveat", listed(request.paths), reason))
 
-    def answer(self, questions: Sequence[Question]) -> list[Pair]:
-        """Return a pair for each question and each source that is built for its target."""
+    def answer(self, questions: Sequence[Question], counter: InstructionCounter, progress: Progress) -> Iterator[Pair]:
+        """Yield a pair for each question and each source that is built for its target."""
         wanted = list(self._source_pairs(questions))
-        steps = iter(self._progress([build.source.compilation.file for build in builds_of(wanted)]))
-        found: list[Pair] = []
-        for some in _batches(wanted, (self._jobs or core_count()) * _BUILDS_IN_A_BATCH_FOR_EACH_CORE):
-            steps_of_batch = islice(steps, len(builds_of(some)))
-            with tidy_on_signals(), tempfile.TemporaryDirectory(prefix="offloadarch-") as folder:
-                found += self._compare(some, folder, steps_of_batch)
-            list(steps_of_batch)  # those that the cache has saved
-        next(steps, None)  # this ends the progress bar
-        return found
+        digest = cache(digest_of_tools)
+        tools = {pair: digest(self._compiler(pair.source), counter.program(pair.target)) for pair in wanted}
+        results = ResultCache(self._cache_folder, tools, self._jobs)
+        saved = {pair: results.load(pair) for pair in wanted}
+        yield from filter(None, saved.values())
 
-    def _compare(self, wanted: Sequence[SourcePair], folder: str, steps: Iterator[str]) -> Iterator[Pair]:
-        batch = Batch(wanted, folder, self._jobs, self._counter)
-        texts = batch.preprocess()
-        missing = {}
-        for pair in wanted:
-            cached = CachedPair(self._cache_folder, pair, list(map(texts.get, pair.builds)), self._tools_of(pair))
-            result = cached.load()
-            if result is None:
-                missing[pair] = cached
-            else:
-                yield result
-        results = batch.compare(list(missing), lambda jobs: islice(steps, len(jobs)))
-        for (pair, cached), result in zip(missing.items(), results, strict=True):
-            disassembler_failed = self._counter.program(pair.target) and not self._counter.can_count(pair.target)
-            if batch.has_compiled(pair) and not disassembler_failed:
-                cached.save(result)
-            yield result
+        missing = [pair for pair in wanted if saved[pair] is None]
+        steps = iter(progress([build.source.compilation.file for build in builds_of(missing)]))
+        for some in _batches(missing, (self._jobs or core_count()) * _BUILDS_IN_A_BATCH_FOR_EACH_CORE):
+            with tidy_on_signals(), tempfile.TemporaryDirectory(prefix="offloadarch-") as folder:
+                found = compare_batch(some, folder, self._jobs, counter, lambda jobs: islice(steps, len(jobs)))
+                for pair, result in zip(some, found, strict=True):
+                    # A source that did not compile has no bytes. Like a disassembler, it may do better next time.
+                    if result.bytes and not counter.has_failed:
+                        results.save(pair, result)
+                    yield result
+        next(steps, None)  # this ends the progress bar
 
     def _source_pairs(self, questions: Sequence[Question]) -> Iterator[SourcePair]:
         built_for = cache(self._built_for)  # most sources have the same list
         for source, own in self._lists.items():
             built = built_for(frozenset(own))
-            for target, replacements in questions:
-                if target in built:
-                    instead = next((each for each in replacements if each in built), replacements[0])
+            for question in questions:
+                if question.target in built:
+                    target, instead = question.target, question.replacement_in(built)
                     is_relied_on = instead in own and (target not in own or shadows(instead, target))
                     yield SourcePair(source, target, instead, is_relied_on)
 
     def _built_for(self, own: frozenset[TargetId]) -> set[TargetId]:
         """Return a source's list, with the other sides of its pairs. Those may be in another source's list."""
         generics = [target for target in own if target.is_generic]
-        served = {each for each in self.targets | self.added if any(pairs.can_replace(one, each) for one in generics)}
-        serving = {each for each in self.added if any(pairs.can_replace(each, target) for target in own)}
+        served = {each for each in self.targets | self._added if any(pairs.can_replace(one, each) for one in generics)}
+        serving = {each for each in self._added if any(pairs.can_replace(each, target) for target in own)}
         return served | serving | own
 
     def _compiler(self, source: GpuSource) -> InstalledCompiler:
@@ -114,7 +108,7 @@ class BuildFolder:
 
     def _ask_compilers(self) -> set[TargetId]:
         """Return the added targets that a compiler can't build at all. That is no fault of the sources."""
-        questions = pairs.questions_among(self.targets | self.added)
+        questions = pairs.questions_among(self.targets | self._added)
         wanted: dict[InstalledCompiler, set[TargetId]] = {}
         for build in builds_of(list(self._source_pairs(questions))):
             wanted.setdefault(self._compiler(build.source), set()).add(build.target)
@@ -122,17 +116,10 @@ class BuildFolder:
         for compiler, targets in wanted.items():
             refused |= compiler.refusals(sorted(targets))
         for target, refusal in sorted(refused.items()):
-            if target not in self.added:
+            if target not in self._added:
                 raise failure("cannot-build", target, f"{target} can't be compared: it {refusal.reason}.")
             self.notes.append(Note("left-out", str(target), f"{target} is not compared: it {refusal.reason}."))
         return set(refused)
-
-    def _tools_of(self, pair: SourcePair) -> object:
-        compiler = self._compiler(pair.source)
-        if compiler not in self._tools and compiler.inputs is not None:
-            paths = [*compiler.inputs, self._counter.program(pair.target) or ""]
-            self._tools[compiler] = describe_tools(compiler.name, paths)
-        return self._tools.get(compiler)
 
 
 def _batches(wanted: Sequence[SourcePair], size: int) -> Iterator[list[SourcePair]]:
@@ -151,20 +138,10 @@ def _requested_sources(request: CompareRequest) -> list[GpuSource]:
     build_dir = request.build_dir or ""
     sources = _named(gpu_sources.read(build_dir, request.objects), request.paths, build_dir)
     if not any(source.is_gpu_code for source in sources):
-        languages = " or ".join(sorted({models()[each.model].title for each in flag_lists()}, reverse=True))
         whose = build_dir if request.objects is None else "the target"
-        reason = f"{whose} has no command that compiles {languages}."
+        reason = f"{whose} has no command that compiles HIP or CUDA."
         raise failure("no-device-code", build_dir, reason, "Custom commands are seen only in a Ninja build.")
     return sources
-
-
-def _notes_on_openmp(sources: Sequence[GpuSource]) -> Iterator[Note]:
-    files = [source.compilation.file for source in sources if source.is_openmp]
-    if files:
-        reason = (
-            f"OpenMP is not compared, so the result says nothing of {counted(len(files), 'source')} such as {files[0]}."
-        )
-        yield Note("unread", files[0], reason)
 
 
 def _lists_of(sources: Sequence[GpuSource], chosen: Collection[TargetId] | None) -> dict[GpuSource, set[TargetId]]:

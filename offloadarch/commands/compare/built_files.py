@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from offloadarch.commands.compare import pairs
 from offloadarch.commands.compare.instructions import InstructionCounter
-from offloadarch.commands.compare.model import Pair, Question
+from offloadarch.commands.compare.model import Likeness, Pair, Question
 from offloadarch.commands.compare.sides import Side, StoredImage, compare_sides
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats import walk
@@ -15,8 +15,10 @@ from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.model import BuiltFile, Bundle, Image
 from offloadarch.judge.units import unread_in
-from offloadarch.support.errors import failure
+from offloadarch.support.errors import OffloadArchError, failure
+from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
+from offloadarch.support.wording import listed
 
 # The images that a runtime chooses among, by target, each with the name of its file.
 ImagesByTarget = dict[TargetId, list[tuple[str, Image]]]
@@ -29,14 +31,18 @@ class BuiltFiles:
     objects or two builds of one library: their kernels are matched by name across all such files.
     """
 
-    def __init__(self, paths: Sequence[str], counter: InstructionCounter, progress: Progress) -> None:
-        self._counter = counter
-        self._progress = progress
+    proofs: tuple[Likeness, ...] = ("same",)
+    unbuildable: Collection[TargetId] = ()
+
+    def __init__(self, paths: Sequence[str], chosen: Collection[TargetId] | None) -> None:
+        if not paths:
+            advice = "Name built files, or use {}."
+            raise failure("bad-option", "paths", "there is nothing to compare.", advice, "build_dir")
         self._units: list[ImagesByTarget] = []
         across_files: ImagesByTarget = defaultdict(list)
         for file in _files(paths):
             units = [_unit(file, bundle) for bundle in _loadable_bundles(file)]
-            if any(len(unit) > 1 for unit in map(_machine_code_in, units)):
+            if any(sum(map(pairs.is_machine_code, unit)) > 1 for unit in units):
                 self._units += units
                 continue
             for unit in units:
@@ -44,28 +50,46 @@ class BuiltFiles:
                     across_files[target] += images
         self._units.append(across_files)
         self.targets = {target for unit in self._units for target in unit}
+        name = listed(paths)
+        if not self.targets:
+            raise failure("no-device-code", name, f"{name} holds no device code.", "For sources, use {}.", "build_dir")
 
-    def answer(self, questions: Sequence[Question]) -> list[Pair]:
-        """Return a pair for each question and each unit that holds its target."""
+        asked = self.targets if chosen is None else self.targets.intersection(chosen)
+        self.questions = pairs.questions_among(asked)
+        self.notes = []
+        if chosen is not None and not self.questions:
+            self.questions = pairs.questions_among_siblings(asked)
+            reason = "these processors do not load each other's code, so this only hints at whether a generic would do."
+            self.notes.append(Note("caveat", name, reason, "{} proves it.", "build_dir"))
+        if not self.questions:
+            raise _no_pair(name, asked, self.targets)
+
+    def answer(self, questions: Sequence[Question], counter: InstructionCounter, progress: Progress) -> Iterator[Pair]:
+        """Yield a pair for each question and each unit that holds its target."""
         units = [unit for unit in self._units if any(question.target in unit for question in questions)]
-        found: list[Pair] = []
-        for _, unit in zip(self._progress([str(number) for number in range(len(units))]), units, strict=True):
-            found += self._answer_in(unit, questions)
-        return found
+        for _, unit in zip(progress([str(number) for number in range(len(units))]), units, strict=True):
+            yield from _answer_in(unit, questions, counter)
 
-    def _answer_in(self, unit: ImagesByTarget, questions: Sequence[Question]) -> Iterator[Pair]:
-        wanted = []
-        for target, replacements in questions:
-            if target in unit:
-                # If the unit has none of them, the first is taken, and lacks every kernel.
-                wanted.append((target, next((each for each in replacements if each in unit), replacements[0])))
-        needed = {target for pair in wanted for target in pair}
-        # In the order of the file, which inside a compressed archive is much the fastest.
-        in_order = [target for target in unit if target in needed] + sorted(needed - unit.keys())
-        sides = {target: _side(target, unit.get(target, [])) for target in in_order}
-        for target, instead in wanted:
-            kernels = compare_sides(sides[target], sides[instead], self._counter)
-            yield Pair(target, instead, tuple(kernels), sum(image.stored_size for _, image in unit[target]))
+
+def _answer_in(unit: ImagesByTarget, questions: Sequence[Question], counter: InstructionCounter) -> Iterator[Pair]:
+    wanted = {question.target: question.replacement_in(unit) for question in questions if question.target in unit}
+    # In the order of the file, which inside a compressed archive is much the fastest.
+    in_order = dict.fromkeys([*unit, *wanted.values()])
+    sides = {each: _side(each, unit.get(each, [])) for each in in_order if each in wanted or each in wanted.values()}
+    for target, instead in wanted.items():
+        kernels = compare_sides(sides[target], sides[instead], counter)
+        yield Pair(target, instead, tuple(kernels), sum(image.stored_size for _, image in unit[target]))
+
+
+def _no_pair(name: str, asked: Collection[TargetId], held: Collection[TargetId]) -> OffloadArchError:
+    among = listed(sorted(asked)) or "the given targets"
+    reason = f"{name} has no pair to compare: no target among {among} would load in place of another."
+    fix = "Build both a processor and its generic, or give the build folder to `offloadarch compare -p`."
+    siblings = {each for target, others in pairs.questions_among_siblings(held) for each in (target, *others)}
+    if siblings:
+        selection = ";".join(map(str, sorted(siblings)))
+        fix += f" To compare processors of one family with each other, give {{}} '{selection}'."
+    return failure("empty-list", name, reason, fix, "targets")
 
 
 def _files(paths: Sequence[str]) -> Iterator[BuiltFile]:
@@ -99,10 +123,6 @@ def _unit(file: BuiltFile, bundle: Bundle) -> ImagesByTarget:
         if image.target and image.size:
             unit[image.target].append((str(file.location), image))
     return unit
-
-
-def _machine_code_in(unit: ImagesByTarget) -> list[TargetId]:
-    return [target for target in unit if pairs.is_machine_code(target)]
 
 
 def _side(target: TargetId, images: Sequence[tuple[str, Image]]) -> Side:

@@ -1,5 +1,6 @@
 """Counts a kernel's matrix, dot and FP8 instructions, with its vendor's disassembler."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -22,6 +23,7 @@ class InstructionCounter:
     def __init__(self) -> None:
         # By vendor: why its instructions were not counted.
         self.notes: dict[str, Note] = {}
+        self.has_failed = False
         self._programs: dict[str, str | None] = {}
 
     def program(self, target: TargetId) -> str | None:
@@ -37,16 +39,18 @@ class InstructionCounter:
 
     def count(self, target: TargetId, code: bytes, kernels: Sequence[Kernel]) -> list[Counter[str]] | None:
         """Return the counts of these kernels of one image, or None if the disassembler fails."""
+        reader = reader_for(target)
         ranges = [each for kernel in kernels for each in kernel.ranges]
         counts: dict[CodeRange, Counter[str]] = defaultdict(Counter)
-        instructions = reader_for(target).special_instructions(self.program(target) or "", target, code, ranges)
         try:
-            for each, kind in instructions if ranges else ():
-                counts[each][kind] += 1
+            seen = Counter(reader.disassemble(self.program(target) or "", target, code, ranges) if ranges else ())
         except ToolFailed as error:
+            self.has_failed = True
             self._note(target, str(error))
             return None
-        return [sum((counts[each] for each in kernel.ranges if each in counts), Counter()) for kernel in kernels]
+        for (each, mnemonic), times in seen.items():
+            counts[each].update({kind: times for kind, pattern in reader.kinds.items() if re.search(pattern, mnemonic)})
+        return [sum((counts[each] for each in kernel.ranges), Counter()) for kernel in kernels]
 
     def _note(self, target: TargetId, cause: str) -> None:
         tool = reader_for(target).disassembler

@@ -6,10 +6,10 @@ difference may also be the compiler's doing.
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from offloadarch.commands.compare.instructions import reader_for
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.device.kernels import OUTSIDE_KERNELS
 
@@ -39,14 +39,13 @@ class _Entity(NamedTuple):
 class IntermediateCode:
     """What one source means for one target."""
 
-    def __init__(self, lines: Iterator[str], target: TargetId, target_symbols: Collection[str]) -> None:
-        """`target_symbols` get their values from the target, at a later step."""
-        first = next(lines, "")
-        if first.startswith("; ModuleID"):
-            self._entities = {name: _ir_entity(text) for name, text in _ir_definitions(lines)}
-        else:
-            self._entities = _ptx_entities("".join(chain([first], lines)))
-        for name in self._entities.keys() & {f"@{symbol}" for symbol in target_symbols}:
+    def __init__(self, path: str, target: TargetId) -> None:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            if file.readline().startswith("; ModuleID"):
+                self._entities = {name: _ir_entity(text) for name, text in _ir_definitions(file)}
+            else:
+                self._entities = _ptx_entities(file.read())
+        for name in self._entities.keys() & {f"@{symbol}" for symbol in reader_for(target).target_symbols}:
             self._entities[name] = _Entity(_digest(str(target)))
 
     def of_kernel(self, symbol: str) -> list[tuple[bytes, list[int]]]:

@@ -1,6 +1,6 @@
 """What `compare` compares, and what it answers."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from offloadarch.compilers.commands.gpu_sources import GpuSource
@@ -10,14 +10,20 @@ from offloadarch.support.notes import Note, texts
 Likeness = Literal["same", "close", "differs", "unsafe"]
 # From the best to the worst.
 VERDICTS: tuple[Likeness, ...] = ("same", "close", "differs", "unsafe")
+# Those that suggest that a pair's target can be left out.
+ALIKE: tuple[Likeness, ...] = ("same", "close")
 
 
 class Question(NamedTuple):
     """Asks what would change if a target were left out."""
 
     target: TargetId
-    # The targets that could load in its place. In each translation unit, the first that is there counts.
+    # The targets that could load in its place, the preferred one first.
     replacements: tuple[TargetId, ...]
+
+    def replacement_in(self, unit: Collection[TargetId]) -> TargetId:
+        """If a translation unit has none of them, the first is taken, and lacks every kernel."""
+        return next((each for each in self.replacements if each in unit), self.replacements[0])
 
 
 class SourceForTarget(NamedTuple):
@@ -85,3 +91,7 @@ class Comparison(NamedTuple):
 
 def worst(verdicts: Iterable[Likeness]) -> Likeness:
     return max(verdicts, key=VERDICTS.index, default="same")
+
+
+def builds_of(pairs: Iterable[SourcePair]) -> list[SourceForTarget]:
+    return list(dict.fromkeys(build for pair in pairs for build in pair.builds))

@@ -10,17 +10,17 @@ from offloadarch.support.wording import counted, quoted
 
 
 class Namer:
-    def __init__(self, ignore: Sequence[str]) -> None:
+    def __init__(self, ignore: Sequence[str], folders: Sequence[str]) -> None:
+        """`folders` may hold a better demangler than the PATH."""
+        self._folders = folders
         self._names: dict[str, str] = {}
         # For each pattern, the symbols that it has matched.
         self._ignored: dict[str, set[str]] = {pattern: set() for pattern in ignore}
 
     def named(self, kernels: Sequence[KernelVerdict]) -> list[KernelVerdict]:
         """Return the kernels that are not ignored, with demangled names."""
-        self._names |= demangle([kernel.name for kernel in kernels if kernel.name not in self._names])
-        return [
-            kernel._replace(name=self._names[kernel.name]) for kernel in kernels if not self._is_ignored(kernel.name)
-        ]
+        self._names |= demangle([kernel.name for kernel in kernels if kernel.name not in self._names], self._folders)
+        return [each._replace(name=self._names[each.name]) for each in kernels if not self._is_ignored(each.name)]
 
     def notes(self) -> Iterator[Note]:
         for pattern, symbols in self._ignored.items():
@@ -28,16 +28,9 @@ class Namer:
             yield Note("left-out", pattern, f"ignored {count} whose name matches {quoted(pattern)}.")
 
     def _is_ignored(self, symbol: str) -> bool:
-        if not self._ignored:
-            return False
         name = self._names[symbol]
-        spellings = (symbol, name, without_result(name), bare_name(name))
+        spellings = (symbol, name, name.removeprefix("void "), bare_name(name))
         matching = [each for each in self._ignored if each in spellings or any(fnmatchcase(s, each) for s in spellings)]
         for pattern in matching:
             self._ignored[pattern].add(symbol)
         return bool(matching)
-
-
-def without_result(name: str) -> str:
-    """Return a name as the text output shows it. Only a template's name states its result, which is always void."""
-    return name.removeprefix("void ")

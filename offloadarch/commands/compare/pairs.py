@@ -36,11 +36,9 @@ def questions_among(targets: Collection[TargetId]) -> list[Question]:
     """Return a question for each of these targets that another of them could replace."""
     questions = []
     for target in sorted(targets):
-        entries = [Entry(other) for other in targets if can_replace(other, target)]
+        entries = loading.rule(target).by_preference(Entry(other) for other in targets if can_replace(other, target))
         if entries:
-            questions.append(
-                Question(target, tuple(entry.target for entry in loading.rule(target).by_preference(entries)))
-            )
+            questions.append(Question(target, tuple(entry.target for entry in entries)))
     return questions
 
 
@@ -49,10 +47,7 @@ def questions_among_siblings(targets: Collection[TargetId]) -> list[Question]:
 
     No such code would load in another's place. But if they are the same, one generic will probably do for both.
     """
-    questions = []
-    for siblings in _by_generic(targets).values():
-        questions += [Question(sibling, (siblings[0],)) for sibling in siblings[1:]]
-    return sorted(questions)
+    return sorted(Question(other, (first,)) for first, *others in _by_generic(targets).values() for other in others)
 
 
 def other_sides(targets: Collection[TargetId]) -> set[TargetId]:

@@ -1,16 +1,34 @@
-"""Reads the line markers of preprocessed text, which name every file that the compiler read."""
+"""Preprocesses sources, and reads the line markers of their text, which name every file that the compiler read."""
 
 import os
 import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from offloadarch.commands.compare.compiling import run_compilers
+from offloadarch.commands.compare.model import SourceForTarget
+from offloadarch.support.process import core_count, tidy_on_signals
 
 _LINE_MARKER = re.compile(rb'\n# (\d+) "((?:[^"\\\n]|\\.)*)"[^\n]*')
 
 
+def texts(builds: Sequence[SourceForTarget], flags: Sequence[str] = (), jobs: int | None = None) -> Iterator[bytes]:
+    """Yield the text of each, which is empty if the compiler failed. Texts are large, so few are made at once."""
+    at_once = jobs or core_count()
+    for start in range(0, len(builds), at_once):
+        with tidy_on_signals(), tempfile.TemporaryDirectory(prefix="offloadarch-") as folder:
+            paths = {build: os.path.join(folder, str(n)) for n, build in enumerate(builds[start : start + at_once])}
+            commands = {each: [*each.source.preprocess_command(each.target, paths[each]), *flags] for each in paths}
+            errors = run_compilers(commands, at_once, iter)
+            found = [b"" if build in errors else Path(path).read_bytes() for build, path in paths.items()]
+        yield from found
+
+
 def files_read(text: bytes, folder: str) -> list[str]:
-    """`folder` is where the compiler ran."""
+    """`folder` is where the compiler ran. With -g, GCC has a marker for it too."""
     names = {name for _, name in _LINE_MARKER.findall(b"\n" + text)}
-    # With -g, GCC also names the folder.
-    return sorted(_path(name, folder) for name in names if not name.endswith(b"/"))
+    return [_path(name, folder) for name in names if not name.endswith(b"/")]
 
 
 def origin(text: bytes, offset: int, folder: str) -> tuple[str, int] | None:

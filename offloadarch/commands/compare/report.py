@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from offloadarch.commands.compare.model import VERDICTS, Comparison, KernelVerdict, Pair
-from offloadarch.commands.compare.naming import without_result
 from offloadarch.support.errors import AnswerIsNo
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import counted, escaped, listed
@@ -51,5 +50,5 @@ def _headline(pair: Pair) -> str:
 
 
 def _shortened(name: str) -> str:
-    name = escaped(without_result(name))
+    name = escaped(name.removeprefix("void "))  # a template's name states its result
     return name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 3] + "..."

@@ -30,7 +30,6 @@ class Side:
 
     def __init__(self, target: TargetId, images: Iterable[StoredImage]) -> None:
         self.target = target
-        self.kernels: dict[KernelKey, Kernel] = {}
         # For each kernel: its records, with the image of each. Only what is outside kernels has more than one.
         self._parts: dict[KernelKey, list[tuple[StoredImage, Kernel]]] = defaultdict(list)
         self._counts: dict[KernelKey, Counter[str]] = {}
@@ -41,8 +40,7 @@ class Side:
             for kernel in kernels:
                 self._parts[kernel.name, seen[kernel.name]].append((image, kernel))
                 seen[kernel.name] += 1
-        for key, parts in self._parts.items():
-            self.kernels[key] = parts[0][1] if len(parts) == 1 else _joined([kernel for _, kernel in parts])
+        self.kernels = {key: _joined([kernel for _, kernel in parts]) for key, parts in self._parts.items()}
 
     def _read(self, image: StoredImage) -> list[Kernel]:
         try:
@@ -51,10 +49,8 @@ class Side:
             reason = f"can't read the kernels for {self.target} in {image.place}: {error}."
             raise failure("bad-file", image.place, reason) from None
 
-    def instruction_counts(
-        self, keys: Collection[KernelKey], counter: InstructionCounter
-    ) -> dict[KernelKey, Counter[str]]:
-        """Return the counts of these kernels, or of none if they can't be had."""
+    def counts(self, keys: Collection[KernelKey], counter: InstructionCounter) -> dict[KernelKey, Counter[str]]:
+        """Return the instruction counts of these kernels, or of none if they can't be had."""
         if not keys or not counter.program(self.target):
             return {}
         wanted: dict[StoredImage, list[tuple[KernelKey, Kernel]]] = defaultdict(list)
@@ -75,7 +71,7 @@ class Side:
 
 def _joined(parts: Sequence[Kernel]) -> Kernel:
     digest = digest_of(*sorted(part.digest for part in parts))
-    return Kernel(OUTSIDE_KERNELS, digest, sum(part.size for part in parts))
+    return parts[0]._replace(digest=digest, size=sum(part.size for part in parts))
 
 
 def changed(own: Side, replacement: Side) -> set[str]:
@@ -90,22 +86,18 @@ def undecided(own: Side, replacement: Side) -> list[KernelKey]:
 
 
 def compare_sides(
-    own: Side,
-    replacement: Side,
-    counter: InstructionCounter,
-    told_apart: Collection[str] = (),
-    is_relied_on: bool = False,
+    own: Side, replacement: Side, counter: InstructionCounter, apart: Collection[str] = (), is_relied_on: bool = False
 ) -> list[KernelVerdict]:
-    """Return a verdict for each kernel. `told_apart` names those whose source differs between the two targets."""
-    before = own.instruction_counts(undecided(own, replacement), counter)
+    """Return a verdict for each kernel. `apart` names those whose source differs between the two targets."""
+    before = own.counts(undecided(own, replacement), counter)
     # A kernel with no such instruction can't lose one.
-    after = replacement.instruction_counts([key for key, counts in before.items() if counts], counter)
+    after = replacement.counts([key for key, counts in before.items() if counts], counter)
     limits = occupancy.limits().get(own.target.processor)
     found = []
     for key in own.kernels | replacement.kernels:
         name = key[0]
         instructions = {kind: (before[key][kind], after[key][kind]) for kind in before[key]} if key in after else {}
-        evidence = Evidence(limits, instructions, name in told_apart, is_relied_on)
+        evidence = Evidence(limits, instructions, name in apart, is_relied_on)
         verdict = verdicts.judge(name, own.kernels.get(key), replacement.kernels.get(key), evidence)
         # What is outside kernels is listed only where it has something to say.
         if name != OUTSIDE_KERNELS or (verdict.verdict != "same" and key in replacement.kernels):

@@ -1,7 +1,7 @@
 """The protocol of a vendor's `kernels` part, the records that it returns, and what its readers share."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from offloadarch.core import plugins
@@ -64,6 +64,8 @@ class KernelReader(Protocol):
 
     # The name of the program that disassembles the code.
     disassembler: str
+    # The kinds of instruction that are costly to lose, such as "matrix", each with a pattern for its mnemonics.
+    kinds: Mapping[str, str]
     # The macros through which device code can read its processor's name.
     name_macros: tuple[str, ...]
     # The symbols through which it can learn its target, whose values are filled in after the source is compiled.
@@ -77,13 +79,10 @@ class KernelReader(Protocol):
 
     def find_disassembler(self) -> str | None: ...
 
-    def special_instructions(
+    def disassemble(
         self, program: str, target: TargetId, code: bytes, ranges: Sequence[CodeRange]
     ) -> Iterator[tuple[CodeRange, str]]:
-        """Yield the range and the kind, such as "matrix", of each instruction that is costly to lose.
-
-        `program` is the disassembler's path. Raises ToolFailed.
-        """
+        """Yield the range and the mnemonic of each instruction that may be of one of the kinds. Raises ToolFailed."""
 
 
 def reader_of(vendor: str) -> KernelReader | None:

@@ -1,35 +1,27 @@
 """Reads and disassembles the kernels in AMD's device code."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
 
 from offloadarch.core.target_id import TargetId
-from offloadarch.formats.device.kernels import CodeRange, Kernel, KernelReader
-from offloadarch.formats.io.region import Region
+from offloadarch.formats.device.kernels import CodeRange, KernelReader
 from offloadarch.support import binary_tools
 from offloadarch.vendors.amd.kernels import code_object
-
-_MNEMONICS = {"matrix": r"^v_(s?mfma|s?wmma)", "dot": r"^v_(dual_)?dot", "FP8": r"fp8|bf8|f8f6f4"}
 
 
 class AmdKernels:
     disassembler = "llvm-objdump"
     name_macros: tuple[str, ...] = ("__amdgcn_processor__", "__amdgcn_target_id__")
     target_symbols: tuple[str, ...] = ("__oclc_ISA_version",)
-
-    def names(self, code: Region) -> set[str]:
-        return code_object.kernel_names(code)
-
-    def read(self, code: bytes) -> list[Kernel]:
-        return code_object.read(code)
+    kinds: Mapping[str, str] = {"matrix": r"^v_(s?mfma|s?wmma)", "dot": r"^v_(dual_)?dot", "FP8": r"fp8|bf8|f8f6f4"}
+    names = staticmethod(code_object.kernel_names)
+    read = staticmethod(code_object.read)
 
     def find_disassembler(self) -> str | None:
         rocm = os.environ.get("ROCM_PATH") or os.environ.get("HIP_PATH") or "/opt/rocm"
         return binary_tools.find_llvm_tool(self.disassembler, [os.path.join(rocm, "llvm", "bin")])
 
-    def special_instructions(
+    def disassemble(
         self, program: str, target: TargetId, code: bytes, ranges: Sequence[CodeRange]
     ) -> Iterator[tuple[CodeRange, str]]:
         by_heading = {f"{each.number:016x} <{each.symbol}>:\n": each for each in ranges}
@@ -42,13 +34,7 @@ class AmdKernels:
                 current = by_heading.get(line)
             elif current and line.startswith("\t"):
                 for instruction in line.split(" :: "):  # two instructions may be issued together
-                    for kind in _kinds_of(instruction.lstrip().partition(" ")[0]):
-                        yield current, kind
-
-
-@cache
-def _kinds_of(mnemonic: str) -> list[str]:
-    return [kind for kind, pattern in _MNEMONICS.items() if re.search(pattern, mnemonic)]
+                    yield current, instruction.lstrip().partition(" ")[0]
 
 
 PART: KernelReader = AmdKernels()

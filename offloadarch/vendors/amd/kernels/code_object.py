@@ -38,16 +38,17 @@ def kernel_names(code: Region) -> set[str]:
     return {name.removesuffix(".kd") for name in map(table.name, table.symbols) if name.endswith(".kd")}
 
 
-def read(data: bytes) -> list[Kernel]:
+def read(code: bytes) -> list[Kernel]:
     import msgpack  # type: ignore[import-untyped]  # a build, which asks only for names, may not have it
 
-    code_object = _CodeObject(data)
+    code_object = _CodeObject(code)
     try:
         entries = [entry for note in code_object.metadata() for entry in msgpack.unpackb(note)["amdhsa.kernels"]]
         found = [code_object.kernel(entry) for entry in entries]
     except (ValueError, TypeError, KeyError, AttributeError, struct.error, msgpack.UnpackException):
         raise Unreadable("it is corrupt: its kernels' metadata can't be decoded") from None
-    code_object.check_none_is_left(found)
+    for name in code_object.names - {kernel.name for kernel in found}:
+        raise Unreadable(f"it is corrupt: it lacks the metadata of {name[:80]}")
     return code_object.with_outside(found)
 
 
@@ -70,8 +71,8 @@ class _CodeObject:
         self._taken: dict[int, list[range]] = defaultdict(list)
         # The address of each kernel that may read or call something outside it.
         self._reaching_out: dict[str, int] = {}
-        entries = (self._by_name.get(name.removesuffix(".kd")) for name in self._by_name if name.endswith(".kd"))
-        self._entry_points = sorted((symbol.section, symbol.value) for symbol in entries if symbol)
+        self.names = {name.removesuffix(".kd") for name in self._by_name if name.endswith(".kd")}
+        self._entry_points = sorted((each.section, each.value) for each in map(self._by_name.get, self.names) if each)
 
     def metadata(self) -> list[memoryview]:
         """Return the notes on kernels. A file that was linked from assembly has one for each of its parts."""
@@ -117,12 +118,6 @@ class _CodeObject:
             stack_bytes=int(entry[".private_segment_fixed_size"]),
             ranges=self._ranges(start.section, addresses),
         )
-
-    def check_none_is_left(self, found: list[Kernel]) -> None:
-        described = {kernel.name + ".kd" for kernel in found}
-        for name in self._by_name:
-            if name.endswith(".kd") and name not in described:
-                raise Unreadable(f"it is corrupt: it lacks the metadata of {name[:80]}")
 
     def with_outside(self, found: list[Kernel]) -> list[Kernel]:
         """Add an entry for the functions and data that are left, and make it count for kernels that may use them."""

@@ -4,17 +4,16 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from offloadarch.core.target_id import TargetId, facts
-from offloadarch.formats.device.kernels import CodeRange, Kernel, KernelReader
-from offloadarch.formats.io.region import Region
+from offloadarch.formats.device.kernels import CodeRange, KernelReader
 from offloadarch.support import binary_tools
 from offloadarch.vendors.nvidia.kernels import cubin
 
 # HFMA2.MMA is a plain multiply-add, despite its name.
-_MNEMONICS = {"matrix": r"^[A-Z]*MMA(\.|$)", "dot": r"^IDP(\.|$)", "FP8": r"\.E4M3|\.E5M2"}
+_KINDS = {"matrix": r"^[A-Z]*MMA(\.|$)", "dot": r"^IDP(\.|$)", "FP8": r"\.E4M3|\.E5M2"}
 _SECTION = re.compile(r"\s*\.section\s+\.text\.([^,\s]+)")
 _INSTRUCTION = re.compile(r"\s*/\*([0-9a-f]+)\*/\s+(?:\{\s*)?(?:@\S+\s+)?([A-Z][\w.]*)")
 # From this processor on, instructions have 16 bytes, of which the first 12 bits are the opcode.
@@ -28,22 +27,19 @@ class NvidiaKernels:
     disassembler = "nvdisasm"
     name_macros: tuple[str, ...] = ()
     target_symbols: tuple[str, ...] = ("__nvvm_reflect",)
+    kinds: Mapping[str, str] = _KINDS
+    names = staticmethod(cubin.kernel_names)
+    read = staticmethod(cubin.read)
 
     def __init__(self) -> None:
-        # For each target: the opcodes that have been disassembled, and are of no special kind.
+        # For each target: the opcodes that have been disassembled, and are of none of the kinds.
         self._ordinary: dict[TargetId, set[int]] = defaultdict(set)
-
-    def names(self, code: Region) -> set[str]:
-        return cubin.kernel_names(code)
-
-    def read(self, code: bytes) -> list[Kernel]:
-        return cubin.read(code)
 
     def find_disassembler(self) -> str | None:
         beside = [os.path.dirname(os.path.realpath(path)) for path in map(shutil.which, ("cuobjdump", "nvcc")) if path]
         return shutil.which(self.disassembler, path=os.pathsep.join([*os.get_exec_path(), *beside]))
 
-    def special_instructions(
+    def disassemble(
         self, program: str, target: TargetId, code: bytes, ranges: Sequence[CodeRange]
     ) -> Iterator[tuple[CodeRange, str]]:
         """nvdisasm is slow, so a function is passed over if all its opcodes have already been seen to be ordinary."""
@@ -60,22 +56,17 @@ class NvidiaKernels:
                 if has_opcodes and _is_ordinary(target, instruction[2]):
                     start = current.offset + int(instruction[1], 16)
                     ordinary.add(int.from_bytes(code[start : start + 2], "little") & _OPCODE_MASK)
-                for kind in _kinds_of(instruction[2]):
-                    yield current, kind
+                yield current, instruction[2]
             elif section := _SECTION.match(line):
                 current = by_name.get(section[1])
 
 
 @cache
-def _kinds_of(mnemonic: str) -> list[str]:
-    return [kind for kind, pattern in _MNEMONICS.items() if re.search(pattern, mnemonic)]
-
-
 def _is_ordinary(target: TargetId, mnemonic: str) -> bool:
-    """Return whether no instruction with this one's opcode is of a special kind."""
+    """Return whether no instruction with this one's opcode is of one of the kinds."""
     if mnemonic.startswith("F2FP"):
         return facts(target).version < _FIRST_WITH_FP8
-    return not _kinds_of(mnemonic)
+    return not any(re.search(pattern, mnemonic) for pattern in _KINDS.values())
 
 
 def _opcodes(code: bytes, function: CodeRange) -> set[int]:

@@ -51,9 +51,9 @@ def _kernel_names(table: SymbolTable) -> set[str]:
     return {table.name(symbol) for symbol in table.symbols if symbol.other & _SYMBOL_IS_KERNEL and symbol.size}
 
 
-def read(data: bytes) -> list[Kernel]:
+def read(code: bytes) -> list[Kernel]:
     try:
-        return _Cubin(data).read()
+        return _Cubin(code).read()
     except struct.error:
         raise Unreadable("it is corrupt: its kernels' attributes can't be decoded") from None
 
