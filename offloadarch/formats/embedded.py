@@ -53,7 +53,7 @@ def _name_pattern() -> re.Pattern[bytes]:
 
 def read_elf(file: BuiltFile, elf: Elf) -> BuiltFile:
     file = file._replace(kind="elf", is_linked=elf.kind != ET_REL)
-    if not elf.sections:
+    if not elf.has_sections:
         return file._replace(unread=("has no section headers, without which device code is not found",))
     named = sorted(elf.named(_name_pattern()), key=lambda pair: pair[1].offset)
     return _read_sections(file, [_elf_section(elf, name, section) for name, section in named if section.size])

@@ -2,11 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from offloadarch.formats import file_names, parsing
 from offloadarch.formats.containers import container_image, static_archive
-from offloadarch.formats.containers.file_tree import File, Folder, HardLink, Link, Member, all_records, kept_bytes
+from offloadarch.formats.containers.file_tree import (
+    File,
+    Folder,
+    HardLink,
+    Link,
+    Member,
+    TreeNode,
+    all_records,
+    kept_bytes,
+)
 from offloadarch.formats.device import readers
 from offloadarch.formats.filesystem import MAX_READ_BYTES
 from offloadarch.formats.hosts import bitcode, linking
@@ -15,11 +24,15 @@ from offloadarch.formats.io.limits import OverLimit, Unreadable
 from offloadarch.formats.io.region import Region, Source, in_memory, open_file
 from offloadarch.formats.model import BuiltFile, Location, collect
 
+if TYPE_CHECKING:
+    from offloadarch.formats.containers.zip_file import ZipMember
+
 ZIP_MAGIC = b"PK\x03\x04"
 
+_CONTAINER_MAGICS = (static_archive.MAGIC, static_archive.THIN_MAGIC, ZIP_MAGIC, *streams.MODULES)
+_BYTES_WORTH_A_THREAD = 4 << 20
+_MAX_THREADS = 4
 _DEBIAN_PACKAGE = static_archive.MAGIC + b"debian-binary"
-# Enough of a compressed file to tell whether it is text of a format that is read.
-_SAMPLE_BYTES = 4096
 
 LocationTest = Callable[[Location], bool]
 
@@ -118,7 +131,7 @@ class FileReader:
         source = streams.decompressed(region, compression)
         name = position.location.name
         try:
-            sample = source.read_at(0, _SAMPLE_BYTES)
+            sample = source.read_at(0, parsing.HEAD_BYTES)
         except Unreadable:
             if not position.depth or file_names.promises_compressed_code(name):
                 raise
@@ -126,7 +139,7 @@ class FileReader:
         try:
             if _is_tar_header(sample):
                 self._add_members(file, self._tar_members(source, position))
-            elif sample.startswith((*_magics(), b"MZ", *streams.MODULES)) or parsing.is_known(sample):
+            elif may_be_known(sample):
                 size = source.size()
                 self._count_unpacked(size)
                 self._read_into(file, Region(source, size), position.deeper())
@@ -198,32 +211,44 @@ class FileReader:
             raise Unreadable("it is truncated: it has no data.tar")
 
     def _zip_members(self, region: Region, position: _Position) -> Iterator[Member]:
-        from offloadarch.formats.containers import zip_file  # zipfile is slow to import, and a build needs none
+        # These are slow to import, and a build needs neither.
+        from concurrent.futures import ThreadPoolExecutor
 
-        def read(member: zip_file.ZipMember, inner: _Position) -> File | Link:
-            try:
-                if member.is_link:
-                    return Link(member.open().peek(0, limits.MAX_NAME_BYTES).decode(errors="replace"))
-                file = self._member(member.open(), inner)
-                if file.members or any(record.kind != "other" for record in file.records):
-                    member.check_to_end()
-                return file
-            except Unreadable as error:
-                return _with_damage(File(inner.location, member.info.file_size), error, inner)
-            finally:
-                member.finish_listing()
+        from offloadarch.formats.containers import zip_file
 
-        originals: dict[tuple[str, int, int], str] = {}
-        for member in zip_file.members(region):
-            # A wheel can't hold links, so it has libx.so and libx.so.1 in full.
-            identity = (member.name.partition(".so")[0], member.info.CRC, member.info.file_size)
-            original = originals.setdefault(identity, member.name)
+        members = list(zip_file.members(region))
+        originals = zip_file.originals(members)
+        # Only a file on disk can be read at several places at once.
+        is_on_disk = position.location.is_on_disk and not position.depth
+        large = [each for each in members if is_on_disk and each.info.file_size > _BYTES_WORTH_A_THREAD]
+        large = sorted((each for each in large if each not in originals), key=lambda each: -each.info.file_size)
+        threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+        try:
+            started = {each: threads.submit(self._zip_member, each, position) for each in large}
+            nodes: dict[ZipMember, TreeNode] = {copy: Link(f"/{original.name}") for copy, original in originals.items()}
+            for member in members:
+                if member not in started and member not in nodes:
+                    nodes[member] = self._zip_member(member, position)
+            for member in members:
+                yield member.name, started[member].result() if member in started else nodes[member]
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    def _zip_member(self, member: "ZipMember", archive: _Position) -> TreeNode:
+        position = archive.member(member.name)
+        try:
             if member.info.is_dir():
-                yield member.name, Folder()
-            elif original != member.name:
-                yield member.name, Link(f"/{original}")
-            else:
-                yield member.name, read(member, position.member(member.name))
+                return Folder()
+            if member.is_link:
+                return Link(member.open().peek(0, limits.MAX_NAME_BYTES).decode(errors="replace"))
+            file = self._member(member.open(), position)
+            if file.members or file.is_built:
+                member.check_to_end()
+            return file
+        except Unreadable as error:
+            return _with_damage(File(position.location, member.info.file_size), error, position)
+        finally:
+            member.finish_listing()
 
     def _tar_members(self, source: Source, position: _Position) -> Iterator[Member]:
         from offloadarch.formats.containers import tar_file  # tarfile is slow to import, and a build needs none
@@ -255,14 +280,16 @@ class FileReader:
         limits.check_unpacked_size(self._unpacked_bytes)
 
 
-def _magics() -> tuple[bytes, ...]:
-    return (*parsing.magics(), static_archive.MAGIC, ZIP_MAGIC)
+def may_be_known(head: bytes) -> bool:
+    return head.startswith(_CONTAINER_MAGICS) or parsing.may_be_known(head) or _is_tar_header(head)
 
 
 def is_cut_inside_magic(region: Region) -> bool:
     """Return whether a file is empty, or holds nothing but the beginning of a format's first bytes."""
     head = region.peek(0, parsing.HEAD_BYTES)
-    return any(magic != head and magic.startswith(head) for magic in _magics())
+    return any(
+        magic != head and magic.startswith(head) for magic in (*parsing.magics(), static_archive.MAGIC, ZIP_MAGIC)
+    )
 
 
 def _is_tar_header(head: bytes) -> bool:

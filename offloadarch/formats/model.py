@@ -141,7 +141,6 @@ FileKind = Literal[
     "lto",
     "device",  # device code with no host code around it
     "kpack",
-    "data",  # the caller asked for it to be listed without being opened
     "image",  # a container image that is damaged
     "other",
 ]

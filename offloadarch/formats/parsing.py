@@ -7,11 +7,12 @@ from offloadarch.formats import embedded, lto_objects
 from offloadarch.formats.device import offload_binary, readers
 from offloadarch.formats.hosts import bitcode, elf, pe
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.formats.io.region import Region, in_memory
+from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile, Bundle, Location, collect
 from offloadarch.support.wording import quoted
 
-HEAD_BYTES = 512
+# Enough to tell any format, even text that starts with a long comment.
+HEAD_BYTES = 4096
 
 _SPIRV_MAGIC = b"\x03\x02\x23\x07"
 # Formats that may hold device code, and are not read. The key is an offset and the bytes there.
@@ -33,6 +34,17 @@ def magics() -> tuple[bytes, ...]:
     return (elf.MAGIC, bitcode.MAGIC, _SPIRV_MAGIC, *of_readers)
 
 
+def may_be_known(head: bytes) -> bool:
+    """Return False if `parse` would find no format in a file that starts with these bytes."""
+    for reader in readers.by_vendor().values():
+        if reader.recognises(head):
+            return True
+    for offset, magic in _NOT_READ:
+        if head.startswith(magic, offset):
+            return True
+    return head.startswith((elf.MAGIC, bitcode.MAGIC, offload_binary.MAGIC, b"MZ")) or pe.is_object(head)
+
+
 def parse(region: Region, head: bytes, location: Location) -> BuiltFile | None:
     """Read a file that starts with `head`, or return None if its format is not known. Raises Unreadable."""
     file = _read(BuiltFile(location, region), head)
@@ -42,23 +54,15 @@ def parse(region: Region, head: bytes, location: Location) -> BuiltFile | None:
     return file._replace(unread=tuple(dict.fromkeys(unread)))
 
 
-def is_known(start: bytes) -> bool:
-    """Return whether a file that starts with these bytes has a format that `parse` knows."""
-    try:
-        return _read(BuiltFile(Location(""), in_memory(start)), start[:HEAD_BYTES]) is not None
-    except Unreadable:
-        return True
-
-
 def _read(file: BuiltFile, head: bytes) -> BuiltFile | None:
     if head.startswith(elf.MAGIC):
         return _read_elf(file, head)
     if head.startswith(bitcode.MAGIC):
         return lto_objects.read(file)
     for vendor, reader in offload_binary.all_readers().items():
-        if found := reader.read_file(file, head):
-            return _of_vendor(found, vendor)
-        if head.startswith(reader.magics):
+        if reader.recognises(head):
+            if found := reader.read_file(file, head):
+                return _of_vendor(found, vendor)
             return _bundles_alone(file, collect(offload_binary.bundles_of(vendor, file.region, "")))
     for (offset, magic), what in _NOT_READ.items():
         if head.startswith(magic, offset):

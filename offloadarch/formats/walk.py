@@ -5,16 +5,17 @@ OverLimit is raised.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from offloadarch.formats import file_names, sifting
 from offloadarch.formats.containers import container_image, folder
 from offloadarch.formats.containers.container_image import Manifest
 from offloadarch.formats.containers.file_tree import File, FileTree, of_archive
 from offloadarch.formats.file_reader import FileReader, LocationTest, damaged, never
 from offloadarch.formats.filesystem import Disk, FileSystem
 from offloadarch.formats.io.limits import OverLimit, Unreadable
-from offloadarch.formats.io.region import Region, in_memory
+from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.support.progress import Progress
 
@@ -68,15 +69,16 @@ class Walk:
         self._is_data = is_data
         self._is_ignored = is_ignored
         self._progress = progress
-        self._read_on_disk: dict[str, File] = {}
+        # None stands for a file of no interest.
+        self._read_on_disk: dict[str, File | None] = {}
 
     def listings(
         self, path: str, is_wanted: Callable[[str], bool] = bool, hides_image_name: bool = False
     ) -> list[Listing]:
         """Return the listing of a file or a folder, and one for each archive and image in it.
 
-        `is_wanted` picks among the files of a folder. If the path is itself an image, `hides_image_name` makes the
-        locations of its files their paths in the container.
+        `is_wanted` picks among the files of a folder. If the path is itself an image, `hides_image_name` gives its
+        files the paths that they have in a container.
         """
         hidden = Location(path) if hides_image_name else None
         listing = Listing(self.disk, path, {}, [])
@@ -92,20 +94,10 @@ class Walk:
         file = self._file(files, path)
         return file.records_at(files.location(path)) if file and file.is_built else ()
 
-    def file(self, path: str) -> Iterator[BuiltFile]:
-        """Yield the records of a file on disk, and of all that it holds."""
-        return self._flat(self._reader.on_disk(path, is_named=not self._is_data(Location(path))))
-
-    def region(self, region: Region, location: Location) -> Iterator[BuiltFile]:
-        """Yield the records of a file that is given as a region, and of all that it holds."""
-        return self._flat(self._reader.region(region, location))
-
-    def _flat(self, file: File) -> Iterator[BuiltFile]:
-        if file.members is not None:
-            yield from flat(self._archive(file, file.location, None, None))
-        if file.is_data:
-            yield _as_data(file.location, file.size)
-        yield from file.records
+    def region(self, region: Region, location: Location) -> list[BuiltFile]:
+        """Return the records of all that a region holds, and then its own, even if it has no known format."""
+        file = self._reader.region(region, location)
+        return [*_records_in(self._archive(file, location, None, None)), *file.records]
 
     def _file(self, files: FileSystem, path: str) -> File | None:
         if isinstance(files, FileTree):
@@ -128,11 +120,25 @@ class Walk:
             except Unreadable as error:
                 listing.built[top] = (damaged(files.location(top), error)._replace(kind="image"),)
                 paths = [path for path in paths if not path.startswith(os.path.join(top, ""))]
-        for path in self._progress(paths) if files is self.disk else paths:
-            file = None if self._is_ignored(files.location(path)) else self._file(files, path)
-            if file:
+        paths = [path for path in paths if not self._is_ignored(files.location(path))]
+        if files is self.disk:
+            self._read_from_disk(paths)
+        for path in paths:
+            if file := self._file(files, path):
                 found += self._add(listing, path, file, None)
         return found
+
+    def _read_from_disk(self, paths: Sequence[str]) -> None:
+        """Read the files whose names promise a format first, while the others are sifted."""
+        unread = [path for path in paths if path not in self._read_on_disk]
+        first = dict.fromkeys(filter(self._is_promising, unread))
+        others = [path for path in unread if path not in first]
+        with sifting.in_background(others) as is_plain:
+            for path in self._progress([*first, *others]):
+                self._read_on_disk[path] = self._reader.on_disk(path) if path in first or not is_plain(path) else None
+
+    def _is_promising(self, path: str) -> bool:
+        return file_names.promises_a_format(path) or self._is_data(Location(path))
 
     def _add(self, listing: Listing, path: str, file: File, hidden: Location | None) -> list[Listing]:
         """Add a file to a listing. If it is an archive, return the listings of what it holds."""
@@ -168,21 +174,14 @@ class Walk:
         return found
 
 
-def flat(listings: Iterable[Listing]) -> Iterator[BuiltFile]:
-    for listing in listings:
-        for records in listing.built.values():
-            yield from records
-        yield from (_as_data(listing.files.location(path), listing.files.size(path)) for path in listing.data)
+def _records_in(listings: Iterable[Listing]) -> list[BuiltFile]:
+    return [record for listing in listings for records in listing.built.values() for record in records]
 
 
-def _as_data(location: Location, size: int) -> BuiltFile:
-    return BuiltFile(location, Region(in_memory(b""), size), "data")
+def read_path(path: str) -> list[BuiltFile]:
+    """Return the records of the built files in a folder or an archive, or of the one file at this path."""
+    return _records_in(Walk().listings(path))
 
 
-def read_path(path: str) -> Iterator[BuiltFile]:
-    """Yield the records of the built files in a folder or an archive, or of the one file at this path."""
-    return flat(Walk().listings(path))
-
-
-def read_region(region: Region, location: Location) -> Iterator[BuiltFile]:
+def read_region(region: Region, location: Location) -> list[BuiltFile]:
     return Walk().region(region, location)

@@ -61,14 +61,14 @@ class HardLink(NamedTuple):
 
 class Folder:
     def __init__(self) -> None:
-        self.children: dict[str, Node] = {}
+        self.children: dict[str, TreeNode] = {}
         # The number of the last layer that made each child, or anything under it.
         self.layers: dict[str, int] = {}
 
 
-Node = File | Link | Folder
+TreeNode = File | Link | Folder
 # A member of an archive: its path, and what is there.
-Member = tuple[str, Node | HardLink]
+Member = tuple[str, TreeNode | HardLink]
 
 
 def all_records(file: File) -> Iterator[BuiltFile]:
@@ -107,7 +107,7 @@ class FileTree:
     def start_layer(self) -> None:
         self._layer += 1
 
-    def add(self, path: str, node: Node | HardLink) -> None:
+    def add(self, path: str, node: TreeNode | HardLink) -> None:
         """Put something at a path, in place of what was there. A folder that is added again keeps what it holds."""
         if isinstance(node, HardLink):
             node = self._original(path, node.target)
@@ -200,11 +200,11 @@ class FileTree:
         is_absolute = path.startswith(("/", os.sep))
         return _parts(path if is_absolute else f"{self._working_folder}/{path}")
 
-    def _find(self, path: str) -> Node | None:
+    def _find(self, path: str) -> TreeNode | None:
         return self._at(self._resolve(self._from_the_root(path))) if path else None
 
-    def _at(self, parts: list[str]) -> Node | None:
-        node: Node | None = self._root
+    def _at(self, parts: list[str]) -> TreeNode | None:
+        node: TreeNode | None = self._root
         for part in parts:
             node = node.children.get(part) if isinstance(node, Folder) else None
         return node
@@ -212,7 +212,7 @@ class FileTree:
     def _resolve(self, parts: list[str]) -> list[str]:
         """Follow the links and the `..` in a path. A loop of links is left as it is, so that nothing is found there."""
         resolved: list[str] = []
-        nodes: list[Node | None] = [self._root]
+        nodes: list[TreeNode | None] = [self._root]
         pending = parts[::-1]
         links = 0
         while pending:

@@ -1,6 +1,7 @@
 """The files in a folder."""
 
 import errno
+import operator
 import os
 import re
 import stat
@@ -31,19 +32,23 @@ def files(top: str, is_wanted: Callable[[str], bool]) -> list[str]:
         path = pending.pop() if pending else links.pop()
         try:
             status = os.stat(path)
-            identity = (status.st_dev, status.st_ino)
-            if identity in seen or (path != top and _CMAKES_OWN.search(path)):
+            if (status.st_dev, status.st_ino) in seen or (path != top and _CMAKES_OWN.search(path)):
                 continue
             if stat.S_ISDIR(status.st_mode):
-                seen.add(identity)
-                entries = sorted(os.scandir(path), key=lambda entry: entry.name, reverse=True)
+                seen.add((status.st_dev, status.st_ino))
+                entries = sorted(os.scandir(path), key=operator.attrgetter("name"))
                 count += len(entries)
                 check_count(count, top)
-                links += _links_to_follow(entries, top)
-                pending += _folders_and_wanted_files(entries, is_wanted)
-            elif stat.S_ISREG(status.st_mode) and is_wanted(path):
-                seen.add(identity)
-                found.append(path)
+                links += (each.path for each in entries[::-1] if each.is_symlink() and not _leads_above(each.path, top))
+                pending += (each.path for each in entries[::-1] if each.is_dir(follow_symlinks=False))
+                # The folder gives each file's number, which saves asking about each file.
+                files = [(each.path, each.inode()) for each in entries if each.is_file(follow_symlinks=False)]
+            else:
+                files = [(path, status.st_ino)] if stat.S_ISREG(status.st_mode) else []
+            for file, number in files:
+                if (status.st_dev, number) not in seen and is_wanted(file):
+                    seen.add((status.st_dev, number))
+                    found.append(file)
         except OSError as error:
             if error.errno not in LEADS_NOWHERE:
                 found.append(path)
@@ -54,14 +59,6 @@ def check_count(count: int, top: str) -> None:
     if count > MAX_ENTRIES:
         reason = f"{top} holds more than the limit of {MAX_ENTRIES:,} files."
         raise failure("bad-file", top, reason, "Name a folder inside it.")
-
-
-def _folders_and_wanted_files(entries: list[os.DirEntry[str]], is_wanted: Callable[[str], bool]) -> list[str]:
-    return [entry.path for entry in entries if not entry.is_symlink() and (entry.is_dir() or is_wanted(entry.path))]
-
-
-def _links_to_follow(entries: list[os.DirEntry[str]], top: str) -> list[str]:
-    return [entry.path for entry in entries if entry.is_symlink() and not _leads_above(entry.path, top)]
 
 
 def _leads_above(link: str, top: str) -> bool:

@@ -2,10 +2,10 @@
 
 import stat
 import zipfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
+from offloadarch.formats.io.deflate import WRONG_CRC, ZipMemberStream, fast_zlib
 from offloadarch.formats.io.limits import Unreadable, check_unpacked_size
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.io.streams import StreamSource
@@ -18,11 +18,11 @@ _ENCRYPTED, _UTF8_NAME = 1, 0x800
 
 
 class ZipMember:
-    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo, packed: Region) -> None:
+    def __init__(self, info: zipfile.ZipInfo, packed: Region) -> None:
         self.info = info
         self.name = info.filename
         self._packed = packed
-        self._stream = StreamSource(partial(archive.open, info))
+        self._stream = StreamSource(partial(ZipMemberStream, packed, info.file_size, info.CRC))
 
     @property
     def is_link(self) -> bool:
@@ -32,19 +32,18 @@ class ZipMember:
         """Return the member's content. The checksum of one that is not compressed is checked now."""
         method = self.info.compress_type
         if self.info.flag_bits & _ENCRYPTED or method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # zipfile inflates the other methods without a bound, and pip refuses them too.
             raise Unreadable("it is encrypted, or packed by a method that wheels do not use")
         if method == zipfile.ZIP_DEFLATED:
             return Region(self._stream, self.info.file_size)
         checksum = 0
         for chunk in self._packed.chunks():
-            checksum = zlib.crc32(chunk, checksum)
+            checksum = fast_zlib().crc32(chunk, checksum)
         if checksum != self.info.CRC:
-            raise Unreadable("it is corrupt: its CRC is not the one in the zip file's directory")
+            raise Unreadable(WRONG_CRC)
         return self._packed
 
     def check_to_end(self) -> None:
-        """Read what is left of a compressed member, as zipfile checks the checksum only at its end."""
+        """Read what is left of a compressed member, as its checksum is checked only at its end."""
         if self.info.compress_type == zipfile.ZIP_DEFLATED and self.info.file_size:
             Region(self._stream, self.info.file_size).read(self.info.file_size - 1, 1, "a member")
 
@@ -72,8 +71,19 @@ def members(region: Region) -> Iterator[ZipMember]:
             raise Unreadable(f"it is corrupt: its directory misnames the member at byte {info.header_offset}")
         start = info.header_offset + _HEADER_BYTES + name_length + extra_length
         end = start + info.compress_size
-        yield ZipMember(archive, info, region.part(start, info.compress_size, "a member"))
+        yield ZipMember(info, region.part(start, info.compress_size, "a member"))
     _check_gap(end, archive.start_dir)
+
+
+def originals(members: Iterable[ZipMember]) -> dict[ZipMember, ZipMember]:
+    """Return the original of each copy. A wheel can't hold links, so it has libx.so and libx.so.1 in full."""
+    first: dict[tuple[str, int, int], ZipMember] = {}
+    found = {}
+    for member in members:
+        original = first.setdefault((member.name.partition(".so")[0], member.info.CRC, member.info.file_size), member)
+        if original.name != member.name and not member.info.is_dir():
+            found[member] = original
+    return found
 
 
 def _check_gap(end: int, next_start: int) -> None:

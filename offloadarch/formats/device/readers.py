@@ -31,6 +31,10 @@ class CodeReader:
     # The sections in which a library says where its code has been moved to.
     reference_sections: tuple[str, ...] = ()
 
+    def recognises(self, head: bytes) -> bool:
+        """Return whether a file that starts with these bytes is this vendor's. A format of text has no magic."""
+        return head.startswith(self.magics)
+
     def read_bundle(self, region: Region, section: str) -> Bundle:
         """Return the bundle at the start of a region, whatever follows it. `section` is empty in a bare file."""
         raise Unreadable("it is corrupt: there is no bundle where one should begin")
@@ -55,7 +59,7 @@ class CodeReader:
         raise NotImplementedError
 
     def read_file(self, file: BuiltFile, head: bytes) -> BuiltFile | None:
-        """Fill in the record of a file that is neither ELF nor bundles, or return None if it is not this vendor's."""
+        """Fill in the record of a file that it recognises, or return None if the file is just bundles."""
         return None
 
     def flaw(self, target: TargetId, head: bytes) -> Flaw:

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from offloadarch.formats.io.limits import MAX_NAME_BYTES, Unreadable
@@ -102,15 +103,23 @@ class Elf:
         layout = self.order + HEADER_LAYOUTS[self.elf_class]
         self.header = Header(*region.unpack(IDENTIFICATION_BYTES, layout, "the ELF header"))
         self.kind, self.machine, self.flags = self.header.kind, self.header.machine, self.header.flags
-        # Empty if the file has been stripped of its section headers.
-        self.sections: list[Section] = []
+        # A library may have thousands of sections, of which few are asked for, so they are kept as plain tuples.
+        self._rows = self._read_sections() if self.header.sections_offset else []
         self._names = b""
-        if self.header.sections_offset:
-            self.sections = self._read_sections()
+        if self._rows:
             index = self.header.names_index
-            self._names = self.strings(self.sections[0].link if index == SHN_XINDEX else index)
+            self._names = self.strings(Section._make(self._rows[0]).link if index == SHN_XINDEX else index)
 
-    def _read_sections(self) -> list[Section]:
+    @property
+    def has_sections(self) -> bool:
+        """False if the file has been stripped of its section headers."""
+        return bool(self._rows)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return list(map(Section._make, self._rows))
+
+    def _read_sections(self) -> list[tuple[int, ...]]:
         layout = self.order + SECTION_LAYOUTS[self.elf_class]
         start, stride = self.header.sections_offset, self.header.section_size
         if stride != struct.calcsize(layout):
@@ -120,29 +129,31 @@ class Elf:
         if not count:
             raise Unreadable("it is corrupt: its section table is empty")
         table = self.region.part(start, count * stride, "the section table").read_table("the section table")
-        return list(map(Section._make, struct.iter_unpack(layout, table)))
+        return list(struct.iter_unpack(layout, table))
 
     def name(self, section: Section) -> bytes:
         return text_at(self._names, section.name_at)
 
     def named(self, pattern: re.Pattern[bytes]) -> Iterator[tuple[bytes, Section]]:
         """Yield the sections whose names start with a match of the pattern, each with the pattern's first group."""
-        for section in self.sections[1:]:
-            if section.name_at >= len(self._names):
+        for row in self._rows[1:]:
+            name_at, kind = row[0], row[1]
+            if name_at >= len(self._names):
                 raise Unreadable("it is corrupt: a section's name lies outside the table of names")
-            match = pattern.match(self._names, section.name_at)
+            match = pattern.match(self._names, name_at)
             if match:
-                yield match[1], section
-            elif not self._names[section.name_at] and (section.name_at or not section.kind):
+                yield match[1], Section._make(row)
+            elif not self._names[name_at] and (name_at or not kind):
                 raise Unreadable("it is truncated or corrupt: a section's header or name is zeros")
 
     def body(self, section: Section) -> Region:
         return self.region.part(section.offset if section.stored_size else 0, section.stored_size, "a section")
 
     def table_of_names(self, index: int) -> Region:
-        if index >= len(self.sections) or self.sections[index].kind != SHT_STRTAB:
+        section = Section._make(self._rows[index]) if index < len(self._rows) else None
+        if section is None or section.kind != SHT_STRTAB:
             raise Unreadable("it is corrupt: it lacks a table of names")
-        return self.body(self.sections[index])
+        return self.body(section)
 
     def strings(self, index: int) -> bytes:
         return self.table_of_names(index).read_table("a table of names")

@@ -50,7 +50,7 @@ class _Layout(NamedTuple):
 _LAYOUTS = {1: _Layout("HH8xI10xHH", "III4xI", "II"), 2: _Layout("HH12xQ14xHH", "I4xQQ8xQ", "QQ")}
 
 
-class _Segment(NamedTuple):
+class _LoadedPart(NamedTuple):
     kind: int
     offset: int
     address: int
@@ -81,7 +81,7 @@ def _read_elf(region: Region) -> Linking | None:
     kind, machine, table, stride, count = region.unpack(16, layout.header, "the ELF header")
     if kind not in (_EXECUTABLE, _SHARED) or machine in _ELF_GPUS:
         return None
-    segments = [_Segment(*region.unpack(table + n * stride, layout.segment, "a segment")) for n in range(count)]
+    segments = [_LoadedPart(*region.unpack(table + n * stride, layout.segment, "a segment")) for n in range(count)]
     interpreter = next((_text_at(region, each.offset) for each in segments if each.kind == _PT_INTERP), None)
     tags = _dynamic_tags(region, segments, layout)
     texts = _texts_of_tags(region, segments, tags)
@@ -98,7 +98,7 @@ def _read_elf(region: Region) -> Linking | None:
     )
 
 
-def _dynamic_tags(region: Region, segments: list[_Segment], layout: _Layout) -> dict[int, list[int]]:
+def _dynamic_tags(region: Region, segments: list[_LoadedPart], layout: _Layout) -> dict[int, list[int]]:
     tags: dict[int, list[int]] = defaultdict(list)
     dynamic = next((segment for segment in segments if segment.kind == _PT_DYNAMIC), None)
     if dynamic is None or not dynamic.size:
@@ -112,7 +112,7 @@ def _dynamic_tags(region: Region, segments: list[_Segment], layout: _Layout) -> 
     return tags
 
 
-def _texts_of_tags(region: Region, segments: list[_Segment], tags: dict[int, list[int]]) -> dict[int, list[str]]:
+def _texts_of_tags(region: Region, segments: list[_LoadedPart], tags: dict[int, list[int]]) -> dict[int, list[str]]:
     wanted = (_DT_NEEDED, _DT_SONAME, _DT_RPATH, _DT_RUNPATH)
     # In the order of the file, because going back in a compressed stream is slow.
     offsets = sorted({offset for tag in wanted for offset in tags[tag]})
@@ -123,7 +123,7 @@ def _texts_of_tags(region: Region, segments: list[_Segment], tags: dict[int, lis
     return {tag: [texts[offset] for offset in tags[tag]] for tag in wanted}
 
 
-def _offset_of_strings(segments: list[_Segment], tags: dict[int, list[int]]) -> int:
+def _offset_of_strings(segments: list[_LoadedPart], tags: dict[int, list[int]]) -> int:
     for address in tags[_DT_STRTAB]:
         for segment in segments:
             if segment.kind == _PT_LOAD and segment.address <= address < segment.address + segment.size:

@@ -20,7 +20,7 @@ _PE32, _PE32_PLUS = 0x10B, 0x20B
 _IMPORTS_AT = {_PE32: 104, _PE32_PLUS: 120}
 
 
-class Section(NamedTuple):
+class PeSection(NamedTuple):
     name: bytes
     size_in_memory: int
     # From the image's base.
@@ -41,7 +41,7 @@ def is_object(head: bytes) -> bool:
     return head[12:28] == _BIG_OBJECT or (head.startswith(_MACHINES) and has_no_optional_header)
 
 
-def sections(region: Region) -> list[Section]:
+def sections(region: Region) -> list[PeSection]:
     if region.peek(12, 16) == _BIG_OBJECT:
         count, symbols, symbol_count = region.unpack(44, "<III", "the COFF header")
         table, symbol_size = 56, 20
@@ -57,7 +57,7 @@ def sections(region: Region) -> list[Section]:
         (size,) = region.unpack(start, "<I", "the table of names")
         names = region.part(start, size, "the table of names")
     headers = _SECTION.iter_unpack(region.read(table, count * _SECTION.size, "the section table"))
-    return [Section(_full_name(name, names), *fields) for name, *fields in headers]
+    return [PeSection(_full_name(name, names), *fields) for name, *fields in headers]
 
 
 def _full_name(field: bytes, names: Region) -> bytes:

@@ -1,5 +1,6 @@
 """Bounded views of a file. All reading goes through them, so no offset in a file can lead outside it."""
 
+import _thread
 import io
 import os
 import stat
@@ -128,6 +129,7 @@ class _DiskSource:
     def __init__(self, path: str) -> None:
         self._path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
         self._file: IO[bytes] | None = open(path, "rb", buffering=0)  # noqa: SIM115
+        self._lock = _thread.allocate_lock()
 
     def close(self) -> None:
         if self._file is not None:
@@ -137,8 +139,9 @@ class _DiskSource:
     def read_at(self, offset: int, size: int) -> bytes:
         try:
             if self._file is not None:
-                self._file.seek(offset)
-                return self._file.read(size)
+                with self._lock:
+                    self._file.seek(offset)
+                    return self._file.read(size)
             with open(self._path, "rb") as file:
                 file.seek(offset)
                 return file.read(size)

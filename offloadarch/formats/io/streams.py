@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 from offloadarch.formats.io.decompression import zstd
-from offloadarch.formats.io.gzip_stream import GzipStream
+from offloadarch.formats.io.deflate import DeflateStream
 from offloadarch.formats.io.limits import Unreadable, check_unpacked_size
 from offloadarch.formats.io.region import CHUNK_BYTES, Region
 
@@ -24,14 +24,14 @@ _RESUMES_PER_BOOKMARK = 8
 # A library's tables of names and relocations are at its start, and are read after its end.
 _REMEMBERED_START_BYTES = 24 << 20
 
-_Stream = IO[bytes] | GzipStream
+_Stream = IO[bytes] | DeflateStream
 
 
 class _Bookmark(NamedTuple):
     """A copy of a stream, from which reading can be resumed."""
 
     offset: int
-    stream: GzipStream
+    stream: DeflateStream
 
 
 class _Cursor:
@@ -39,29 +39,30 @@ class _Cursor:
 
     def __init__(self, stream: _Stream, start: int, bookmarks: deque[_Bookmark]) -> None:
         self._stream = stream
-        self._kept = bytearray()
         self._bookmarks = bookmarks
-        self.start = start
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self._kept)
+        # The pieces as they were read, each with its offset. Joining them would take as long as inflating them.
+        self._kept: deque[tuple[int, bytes]] = deque()
+        self.start = self.end = start
 
     def read_at(self, offset: int, size: int) -> bytes:
-        while self.end < offset + size:
-            data = self._stream.read(min(offset + size - self.end, _STEP_BYTES))
-            if not data:
-                break
-            self._kept += data
-            spare = max(0, min(len(self._kept) - _KEPT_BYTES, offset - self.start))
-            del self._kept[:spare]
-            self.start += spare
+        # The steps are small at the start of the data, which is often all that is wanted.
+        while self.end < offset + size and (data := self._stream.read(min(offset + size, _STEP_BYTES))):
+            self._kept.append((self.end, data))
+            self.end += len(data)
+            while self.start + len(self._kept[0][1]) <= min(offset, self.end - _KEPT_BYTES):
+                self.start += len(self._kept.popleft()[1])
             self._leave_bookmark()
-        return bytes(self._kept[offset - self.start : offset - self.start + size])
+        pieces = []
+        for start, data in reversed(self._kept):
+            if start < offset + size:
+                pieces.append(data[max(0, offset - start) : offset + size - start])
+            if start <= offset:
+                break
+        return b"".join(reversed(pieces))
 
     def _leave_bookmark(self) -> None:
         latest = self._bookmarks[-1].offset if self._bookmarks else 0
-        if self.end >= latest + _BYTES_BETWEEN_BOOKMARKS and isinstance(self._stream, GzipStream):
+        if self.end >= latest + _BYTES_BETWEEN_BOOKMARKS and isinstance(self._stream, DeflateStream):
             self._bookmarks.append(_Bookmark(self.end, self._stream.copy()))
 
 
@@ -70,7 +71,7 @@ class StreamSource:
 
     Going back means decompressing from the start again. So a few cursors are kept, one trailing another, and a reader
     that alternates between the end of a file and its middle passes over the data only once with each. gzip
-    data also gets bookmarks, from which a cursor can start.
+    and zip data also get bookmarks, from which a cursor can start.
     """
 
     def __init__(self, opener: Callable[[], _Stream]) -> None:
@@ -104,6 +105,8 @@ class StreamSource:
         self._is_listed = True
 
     def _cursor_for(self, offset: int) -> _Cursor:
+        if self._cursors and self._cursors[-1].start <= offset < self._cursors[-1].end:
+            return self._cursors[-1]
         usable = [cursor for cursor in self._cursors if cursor.start <= offset]
         cursor = max(usable, key=lambda cursor: cursor.end, default=None)
         bookmark = self._bookmark_between(cursor.end if cursor else 0, offset)
@@ -160,6 +163,6 @@ def module_for(head: bytes) -> str | None:
 
 def decompressed(region: Region, module_name: str) -> StreamSource:
     if module_name == "gzip":
-        return StreamSource(lambda: GzipStream(region))
+        return StreamSource(lambda: DeflateStream(region))
     module = zstd() if module_name == "zstd" else importlib.import_module(module_name)
     return StreamSource(lambda: module.open(region.file(), "rb"))

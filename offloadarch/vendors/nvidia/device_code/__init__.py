@@ -16,6 +16,9 @@ class NvidiaReader(CodeReader):
     elf_machines = (EM_CUDA,)
     wrappers = WrapperTable(".nvFatBinSegment", b"\xb1CbF", fatbin.SECTION)
 
+    def recognises(self, head: bytes) -> bool:
+        return head.startswith(fatbin.MAGIC) or ptx.is_ptx(head)
+
     def read_bundle(self, region: Region, section: str) -> Bundle:
         return fatbin.read(region, section)
 
@@ -23,7 +26,7 @@ class NvidiaReader(CodeReader):
         return cubin.image(elf)
 
     def read_file(self, file: BuiltFile, head: bytes) -> BuiltFile | None:
-        return with_one_image(file, ptx.image(file.region)) if ptx.is_ptx(file.region, head) else None
+        return with_one_image(file, ptx.image(file.region, head)) if ptx.is_ptx(head) else None
 
     def is_stub(self, bundle: Bundle) -> bool:
         return fatbin.is_stub(bundle)

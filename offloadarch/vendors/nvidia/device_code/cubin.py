@@ -45,4 +45,4 @@ def image(elf: Elf) -> Image:
 def is_empty(cubin: Region) -> bool:
     """Return whether a cubin has neither functions nor variables."""
     elf = Elf(cubin)
-    return bool(elf.sections) and not any(elf.named(_CODE_OR_VARIABLES))
+    return elf.has_sections and not any(elf.named(_CODE_OR_VARIABLES))

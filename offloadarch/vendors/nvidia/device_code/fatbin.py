@@ -86,6 +86,11 @@ def entry_spans(fatbin: Bundle) -> list[Span]:
     return spans
 
 
+def size_at(data: bytes, offset: int) -> int:
+    *_, header_size, size = HEADER.unpack_from(data, offset)
+    return int(header_size + size)
+
+
 def label_of_only_entry(data: bytes, offset: int) -> tuple[int, ...] | None:
     """Return numbers that stand for the target and the format of a fatbin with one entry, and otherwise None."""
     if offset + HEADER.size + _ENTRY.size > len(data):

@@ -41,13 +41,13 @@ def _in_section(body: Region, name: str, skips_repeats: bool) -> Iterator[Bundle
         while position >= 0:
             label = fatbin.label_of_only_entry(chunk, position) if skips_repeats else None
             found = None if label in labels else _fatbin_at(body.rest(offset + position), name)
-            if found is None:
+            if found is None and label not in labels:
                 position += 1
             else:
-                if label:
-                    labels.add(label)
-                position += found.stored.size
+                position += fatbin.size_at(chunk, position) if found is None else found.stored.size
                 next_offset = max(next_offset, offset + position)
+            if found:
+                labels.update([label] if label else [])
                 yield found
             position = chunk.find(_START, position)
         offset = next_offset

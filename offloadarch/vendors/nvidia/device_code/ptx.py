@@ -8,7 +8,6 @@ from offloadarch.formats.model import Image
 from offloadarch.vendors.nvidia.device_code import cubin
 from offloadarch.vendors.nvidia.rules import release_of_ptx
 
-_HEAD_BYTES = 4096
 # A byte order mark, spaces and comments may come before the version.
 _START = rb"\A(?:\xef\xbb\xbf)?(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*\.version\s"
 _VERSION = rb"\s*(?P<major>[0-9]{1,2})\.(?P<minor>[0-9]{1,2})\b"
@@ -16,13 +15,12 @@ _TARGET = rb".*?\.target\s+sm_(?P<number>[0-9]{2,3})(?P<suffix>[af]?)[\s,/]"
 _HEADER = re.compile(_START + _VERSION + _TARGET, re.DOTALL)
 
 
-def is_ptx(region: Region, head: bytes) -> bool:
-    may_be_ptx = head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"//", b"/*", b".version"))
-    return may_be_ptx and bool(re.match(_START, region.peek(0, _HEAD_BYTES)))
+def is_ptx(head: bytes) -> bool:
+    return b".version" in head and bool(re.match(_START, head))
 
 
-def image(region: Region) -> Image:
-    header = _HEADER.match(region.peek(0, _HEAD_BYTES))
+def image(region: Region, head: bytes) -> Image:
+    header = _HEADER.match(head)
     if not header:
         raise Unreadable("it is truncated or corrupt: it is PTX, and names no target")
     target = cubin.target(int(header["number"]), header["suffix"].decode(), True)
