@@ -15,9 +15,6 @@ from offloadarch.support.notes import Note
 class Toolkit:
     """A vendor's part `toolkit`. Without one, a release takes each target whose window in the catalog holds it."""
 
-    # The words of its compiler that stand for a list, such as `all-major`.
-    words: tuple[str, ...] = ()
-
     def refusal(self, target: TargetId, release: Release, asked: str, has_compiler: bool) -> Refusal | None:
         """Return why a release does not build or load a target. `asked` names the release, for the reason."""
         why = refusal_reasons.outside_toolkit(target, release.minor)
@@ -27,7 +24,7 @@ class Toolkit:
         return []
 
     def meaning(self, word: str, release: Release) -> list[TargetId]:
-        """Return what the release's compiler builds for one of `words`."""
+        """Return what the release's compiler builds for a word of its own, such as `all-major`."""
         return []
 
 

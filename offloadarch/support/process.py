@@ -150,7 +150,7 @@ def run_many(
     return [results[index] for index in range(len(jobs))]
 
 
-def run_in_foreground(command: Sequence[str], environment: Mapping[str, str]) -> int:
+def run_in_foreground(command: list[str], environment: Mapping[str, str]) -> int:
     """Run a command with our terminal and our signals. Return its status, or minus the signal that killed it."""
     if sys.platform == "win32":
         # The console sends Ctrl-C to the command as well, which decides what comes of it.

@@ -16,7 +16,7 @@ def clang(version, *flags):
     return {"compiler": tool(f"clang-{version}"), "compiler_flags": ["-nogpulib", *flags]}
 
 
-@pytest.mark.parametrize("version", [16, 19, 22])
+@pytest.mark.parametrize("version", [16, *(pytest.param(each, marks=pytest.mark.slow) for each in (19, 22))])
 def test_all_is_exactly_what_the_compiler_builds(version, tmp_path):
     compiler = tool(f"clang-{version}")
     result = offloadarch.resolve("all", **clang(version))

@@ -140,7 +140,7 @@ def _requested_sources(request: CompareRequest) -> list[GpuSource]:
     if not any(source.is_gpu_code for source in sources):
         whose = build_dir if request.objects is None else "the target"
         reason = f"{whose} has no command that compiles HIP or CUDA."
-        raise failure("no-device-code", build_dir, reason, "Custom commands are seen only in a Ninja build.")
+        raise failure("no-device-code", build_dir, reason)
     return sources
 
 

@@ -1,4 +1,4 @@
-"""Finds the compiler's commands among a Ninja build's custom commands, which compile_commands.json leaves out.
+"""Finds the compiler's commands among a build's custom commands, which compile_commands.json leaves out.
 
 Meson has no HIP language, so its projects often call the compiler from a `generator` or a `custom_target`.
 """
@@ -20,19 +20,34 @@ from offloadarch.support.process import Job, run_one
 # The names that CMake and Meson give the rules of custom commands.
 _RULES = ("CUSTOM_COMMAND", "CUSTOM_COMMAND_DEP")
 _SOURCE_SUFFIXES = (".hip", ".cu", ".cpp", ".cc", ".cxx")
+_COMPILING_FLAGS = {"-c", "-dc", "--genco", "-cubin", "-fatbin", "-ptx"}
 _SECONDS = 300
 
 
 def read(build_dir: str, is_compiler: Callable[[str], bool]) -> list[Compilation]:
-    """Return a command for each source that a custom command compiles. Only Ninja can list them."""
-    if not os.path.isfile(os.path.join(build_dir, "build.ninja")):
-        return []
+    """Return a command for each source that a custom command compiles."""
     found: list[Compilation] = []
-    for entry in json.loads(_ask_ninja(build_dir)):
-        if any(suffix in entry["command"] for suffix in _SOURCE_SUFFIXES):
+    for folder, line in _command_lines(build_dir):
+        if any(suffix in line for suffix in _SOURCE_SUFFIXES):
             with contextlib.suppress(ValueError):  # a script that only a shell can split is no plain compilation
-                found += _compilations(shlex.split(entry["command"]), entry["directory"], is_compiler)
+                found += _compilations(shlex.split(line), folder, is_compiler)
     return found
+
+
+def _command_lines(build_dir: str) -> Iterator[tuple[str, str]]:
+    """Yield the folder and the text of each custom command, from Ninja or from the Makefiles that CMake wrote."""
+    if os.path.isfile(os.path.join(build_dir, "build.ninja")):
+        yield from ((entry["directory"], entry["command"]) for entry in json.loads(_ask_ninja(build_dir)))
+        return
+    for target_folder in _lines(Path(build_dir, "CMakeFiles", "TargetDirectories.txt")):
+        for line in _lines(Path(target_folder, "build.make")):
+            # CMake's own compilations use make's variables, and are in compile_commands.json.
+            if line.startswith("\t") and "_FLAGS)" not in line:
+                yield os.path.abspath(build_dir), line.replace("\\$$", "$")
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_text("utf-8", "surrogateescape").splitlines() if path.is_file() else []
 
 
 def _ask_ninja(build_dir: str) -> bytes:
@@ -68,10 +83,12 @@ def _compilations(words: Sequence[str], folder: str, is_compiler: Callable[[str]
 def _from_the_compiler_on(step: list[str], folder: str, is_compiler: Callable[[str], bool]) -> list[str]:
     """Return a command without what launches its compiler, or nothing if it compiles no source.
 
-    A program is asked what it is only if it is given a source, and -c or a GPU target. Others may not expect that.
+    A program is asked what it is only if it is given a source, and a GPU target or a flag such as -c.
     """
     first_source = next((index for index, word in enumerate(step) if _is_source(word)), 0)
-    if not first_source or not ("-c" in step or Compilation(folder, "", tuple(step)).names_targets):
+    if not first_source or not (
+        _COMPILING_FLAGS.intersection(step) or Compilation(folder, "", tuple(step)).names_targets
+    ):
         return []
     for index, word in enumerate(step[:first_source]):
         program = shutil.which(os.path.join(folder, word) if os.path.dirname(word) else word)

@@ -7,8 +7,6 @@ from offloadarch.vendors.nvidia.rules import twin
 
 
 class CudaToolkit(Toolkit):
-    words = ("all", "all-major")
-
     def meaning(self, word: str, release: Release) -> list[TargetId]:
         """Return what nvcc's manual says that `-arch=all` or `all-major` builds."""
         cubins = [TargetId(processor=name) for name in release.supported]

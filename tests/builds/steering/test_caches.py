@@ -46,7 +46,7 @@ class Cache:
         return int(counters["direct_cache_hit"]) + int(counters["preprocessed_cache_hit"])
 
 
-@pytest.fixture(params=["ccache", "sccache"])
+@pytest.fixture(params=["ccache", pytest.param("sccache", marks=pytest.mark.slow)])
 def cache(request, tmp_path):
     cache = Cache(request.param, tmp_path)
     yield cache
@@ -54,7 +54,7 @@ def cache(request, tmp_path):
         run(cache.program, "--stop-server", env=cache.settings, status=None)
 
 
-@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("compiler", ["hipcc", pytest.param("nvcc", marks=pytest.mark.slow)])
 def test_a_cache_keeps_the_lists_apart(cache, compiler, tmp_path):
     arguments, first, second = COMPILERS[compiler]
     write(tmp_path, {"k.cu": "__global__ void k() {}", "k.hip": kernel()})

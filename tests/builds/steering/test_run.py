@@ -97,6 +97,7 @@ def test_cmake_keeps_the_users_toolchain(work, old, way):
     assert (project.build / "seen").read_text() == "gfx942 yes"
 
 
+@pytest.mark.slow
 def test_cmake_that_a_python_build_starts(work):
     files = {"k.cu": "__global__ void k(int *p) { *p = 1; }"}
     files["pyproject.toml"] = '[project]\nname = "k"\nversion = "1"\n'

@@ -13,6 +13,7 @@ def verdicts(done):
     return [line.split()[2] for line in done.stdout.splitlines()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("vendor", "selection", "trials"),
     [("nvidia", "8.9+PTX", ["cmake", "nvcc"]), ("amd", "gfx90a:xnack+;gfx1030", ["hipcc"])],

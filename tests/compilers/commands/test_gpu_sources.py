@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from helpers import script, tool, write
+from helpers import CMakeProject, run, script, tool, write
 from offloadarch import OffloadArchError
 from offloadarch.compilers.commands import gpu_sources
 
@@ -47,3 +47,14 @@ build a.cu: CUSTOM_COMMAND b.cu
 """
     assert read(work, ninja=ninja) == [("nvcc_flags", "sm_90")]
     assert not (work / "ran").exists()
+
+
+def test_the_custom_commands_of_cmakes_makefiles(work):
+    command = f'{tool("nvcc")} -arch=compute_80 "-DX=a$b c" -c ${{CMAKE_CURRENT_SOURCE_DIR}}/k.cu -o k.o'
+    files = {"sub/CMakeLists.txt": f"add_custom_target(k COMMAND {command} VERBATIM)", "sub/k.cu": "", "a.cpp": ""}
+    project = CMakeProject(work, "add_library(a a.cpp)\nadd_subdirectory(sub)", languages="CXX", files=files)
+    options = ["-GUnix Makefiles", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    run(project.cmake, "-S", project.source, "-B", project.build, *options)
+    (source,) = gpu_sources.read(str(project.build))
+    assert source.object_file == str(project.build / "sub/k.o") and list(map(str, source.targets())) == ["compute_80"]
+    assert "-DX=a$b c" in source.compilation.arguments
