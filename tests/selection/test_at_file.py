@@ -46,6 +46,7 @@ def test_files_as_people_save_them(work, change, text, expected):
     [
         (LIST.encode("utf-16"), "UTF-16"),
         (SAVED.encode("utf-16-le"), "UTF-16"),
+        (b"", "empty"),
         (b"\n", "empty"),
         (b"@other", "another file"),
         (b"gxf942", "Did you mean gfx942"),

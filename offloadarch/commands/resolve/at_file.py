@@ -38,7 +38,7 @@ def _is_built(path: str) -> bool:
     """Return whether the reader of built files knows a file's format. A pipe can't be read a second time."""
     from offloadarch.formats import walk
 
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+    if not os.path.isfile(path) or not os.access(path, os.R_OK) or not os.path.getsize(path):
         return False
     files = walk.read_path(path)
     return any(file.kind != "other" or file.damage or file.unread or not file.location.is_on_disk for file in files)

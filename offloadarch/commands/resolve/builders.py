@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from offloadarch.core.compiler import BrokenCompiler, Builder, CompressionFlags, Refusal, compilers, flag_lists
 from offloadarch.core.model import models
@@ -22,15 +22,16 @@ class CompilersChanged(Exception):
     """A compiler is no longer to be asked, so the request must be resolved again."""
 
 
-class _Asked(NamedTuple):
+class _Asked:
     """One command of a request, as a Builder for one model."""
 
-    builders: "Builders"
-    command: Command
-    compiler: "InstalledCompiler"
+    def __init__(self, builders: "Builders", command: Command, compiler: "InstalledCompiler") -> None:
+        self._builders = builders
+        self.command = command
+        self.compiler = compiler
 
     def refusals(self, targets: Sequence[TargetId]) -> Mapping[TargetId, Refusal]:
-        with self.builders.asking(self):
+        with self._builders.asking(self):
             return self.compiler.refusals(targets)
 
 
@@ -46,9 +47,8 @@ class Builders:
         self.dropped: list[Note] = []
 
     def of_vendor(self, vendor: str) -> list[Builder]:
-        toolkits = [
-            each._replace(has_compiler=self._serves(vendor)) for each in self._toolkits if each.vendor == vendor
-        ]
+        own = (each for each in self._toolkits if each.vendor == vendor)
+        toolkits = [each._replace(has_compiler=self._serves(vendor)) for each in own]
         return [*self._llvm, *toolkits, *self._compilers(vendor)]
 
     def meaning(self, vendor: str, word: str) -> list[TargetId]:
@@ -106,9 +106,8 @@ class Builders:
         from offloadarch.compilers.probing.installed import InstalledCompiler  # slow to import, and often not needed
 
         for model in [command.model] if command.model else dict.fromkeys(each.model for each in flag_lists()):
-            yield _Asked(
-                self, command, InstalledCompiler(command.program, command.flags, model, self._request.cache_dir)
-            )
+            compiler = InstalledCompiler(command.program, command.flags, model, self._request.cache_dir)
+            yield _Asked(self, command, compiler)
 
     def _compilers(self, vendor: str) -> list[_Asked]:
         names = dict.fromkeys(each.compiler.model for each in self._candidates)
