@@ -147,22 +147,18 @@ class Installation:
         return verdict._replace(word="unknown", cause="", reason=reason) if usable else verdict
 
     def _main_library(self, module: Library, gpu: TargetId, machine: Machine) -> Library | None:
-        """Return the library beside which a module for other GPUs is optional, if there is one.
-
-        That is one which the package imports and which holds machine code for this GPU, or else the package's largest.
-        It must run, and be built for more processors than the module, which the package must not import.
-        """
-        if self._is_imported(module) and not all(target.suffix for target in module.targets):
+        """Return a library which shows that the package was built for this GPU, and left the module out on purpose."""
+        if self._is_imported(module) and not _is_specialised(module):
             return None
         own = [each for each in self._neighbours(module, gpu) if _is_packages_own(each)]
         alone = {each: self._alone(each, gpu, machine) for each in own}
         imported = [each for each in own if _has_machine_code(alone[each]) and self._is_imported(each)]
-        for main in imported + sorted(own, key=_general_code, reverse=True)[:1]:
-            # A driver that is too old is that library's own failure, and no reason to rebuild its modules.
-            is_built_for_gpu = alone[main].is_usable or alone[main].cause == "driver"
-            if is_built_for_gpu and (module.is_loose or len(_processors(module)) < len(_processors(main))):
-                return main
-        return None
+        largest = sorted(own, key=_general_code, reverse=True)[:1]
+        evidence = [each for each in imported + largest if module.is_loose or _breadth(module) < _breadth(each)]
+        if all(facts(target).version > facts(gpu).version for target in module.targets):
+            evidence += filter(_is_specialised, own)
+        # A driver that is too old is that library's own failure, and no reason to rebuild its modules.
+        return next((each for each in evidence if alone[each].is_usable or alone[each].cause == "driver"), None)
 
 
 def _is_packages_own(library: Library) -> bool:
@@ -183,5 +179,9 @@ def _general_code(library: Library) -> int:
     )
 
 
-def _processors(library: Library) -> set[str]:
-    return {target.processor for target in library.targets}
+def _is_specialised(library: Library) -> bool:
+    return all(target.suffix for target in library.targets)
+
+
+def _breadth(library: Library) -> int:
+    return len({target.processor for target in library.targets})

@@ -1,7 +1,7 @@
 """Whether a library of which only some units load was built for the GPU, by the target lists of its units."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Literal
 
@@ -27,12 +27,15 @@ def weigh(library: Library, answer: Loading) -> Literal["runs", "partly", "fails
     )
     if not loaded:
         return "fails"
+    # Among loose files, a program picks in any case.
+    shared = None if library.is_loose else loaded
+    shared_machine_code = None if library.is_loose else list(map(_machine_code, ready))
     outweighing = [targets for targets, count in missed.items() if count >= ready.total()]
     # The units that `slim` has emptied no longer say whom they were for.
-    if frozenset() not in missed and all(_has_units_instead(each, ready, ready, library) for each in outweighing):
+    if frozenset() not in missed and all(_has_units_instead(each, ready, shared_machine_code) for each in outweighing):
         return "runs"
     for targets, count in missed.items():
-        is_specialised = all(target.suffix for target in targets) or _has_units_instead(targets, loaded, ready, library)
+        is_specialised = all(target.suffix for target in targets) or _has_units_instead(targets, ready, shared)
         if count > loaded.total() and not (ready and is_specialised):
             return "fails"
     return "partly"
@@ -56,16 +59,20 @@ def _by_list(library: Library, sets_of_code: Iterable[frozenset[Entry]]) -> Coun
     return counts
 
 
-def _has_units_instead(
-    missed: TargetList, loaded: Iterable[TargetList], ready: Iterable[TargetList], library: Library
-) -> bool:
-    """Return whether the GPU has machine code that the GPUs of a missed list lack, and also shares a unit with them.
+def _has_units_instead(missed: TargetList, ready: Iterable[TargetList], shared: Collection[TargetList] | None) -> bool:
+    """Return whether the GPU has machine code that the GPUs of a missed list lack, and other units that they load too.
 
-    The shared unit shows that one build had them all on its list. Among loose files, a program picks in any case.
+    Those shared units show that one build had all these GPUs on its list. None means that there need be none.
     """
-    others = _gpus_that_load(missed)
-    shares_a_unit = library.is_loose or any(others <= _gpus_that_load(targets) for targets in loaded)
-    return shares_a_unit and any(not others <= _gpus_that_load(targets) for targets in ready)
+    others = _gpus_that_load(_machine_code(missed))
+    own = {targets for targets in ready if not others <= _gpus_that_load(_machine_code(targets))}
+    if shared is None:
+        return bool(own)
+    return any(own - {targets} and others <= _gpus_that_load(targets) for targets in shared)
+
+
+def _machine_code(targets: TargetList) -> TargetList:
+    return frozenset(target for target in targets if not is_compiled_at_load(target))
 
 
 @lru_cache(maxsize=1024)

@@ -71,6 +71,11 @@ def test_what_the_package_imports(libraries, imported, verdict):
     assert verdicts(libraries, "sm_80", imported=imported)["module.so"] == verdict
 
 
+@pytest.mark.parametrize(("targets", "verdict"), [("sm_100 compute_120", "partly"), ("sm_80 sm_100", "fails")])
+def test_a_package_with_a_module_for_each_gpu(targets, verdict):
+    assert verdicts([main("sm_90a"), module(targets)], "sm_90") == {"main.so": "runs", "module.so": verdict}
+
+
 def test_a_module_that_the_driver_holds_back_is_not_optional():
     assert verdicts([main(), module("compute_75@13.2")], "sm_80", driver="13.0")["module.so"] == "fails"
 

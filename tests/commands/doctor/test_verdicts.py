@@ -40,6 +40,8 @@ def outcome(subject, gpu, **about):
         (["gfx90a:xnack+"] * 9 + ["gfx1100", "gfx9-generic gfx1100"], "gfx1100", "fails"),
         (["gfx906:xnack+"] * 9 + ["gfx1100", "gfx9-generic gfx1100"], "gfx1100", "runs"),
         (["sm_100"] * 9 + ["sm_75", "compute_75 sm_100"], "sm_75", "partly"),
+        (["sm_100"] * 9 + ["sm_75 compute_75", "compute_75 sm_100"], "sm_75", "partly"),
+        (["sm_100"] * 9 + ["sm_75 compute_75"], "sm_75", "fails"),
         # NVIDIA's a and f forms are specialised by nature.
         (["sm_90a sm_100f"] * 9 + ["sm_80"], "sm_80", "partly"),
         # Code that is compiled at load does not show that it was built for the GPU.
