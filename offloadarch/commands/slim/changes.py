@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from offloadarch.commands.slim.plan import SlimPlan
 from offloadarch.commands.slim.tree import NamedPaths, PathInfo
+from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.model import Location
+from offloadarch.formats.packages import Owners
 
 
 class DiskChanges:
@@ -13,6 +15,8 @@ class DiskChanges:
 
     def __init__(self, tree: NamedPaths, plan: SlimPlan) -> None:
         self.tree = tree
+        self.left = plan.left
+        self.owners = Owners(Disk())
         self.removed = {tree.files[location].place: tree.files[location] for location in plan.removals}
         self.replaced = {name.place: new for file, new in plan.replacements.items() for name in self._names(file)}
         self.with_code = {name.place for file in plan.with_code for name in self._names(file)}
@@ -29,7 +33,8 @@ class DiskChanges:
         return sorted(inner, reverse=True)
 
     def _names(self, file: Location) -> Iterator[PathInfo]:
-        return (name for name in self.tree.names_of(self.tree.files[file]) if name.place not in self.removed)
+        names = self.tree.names_of(self.tree.files[file]) if file in self.tree.files else []  # an image may be a folder
+        return (name for name in names if name.place not in self.removed)
 
 
 def _folders_above(places: list[str]) -> set[str]:

@@ -18,9 +18,7 @@ from offloadarch.commands.slim.planning import SlimPlanner
 from offloadarch.commands.slim.report import Slimming
 from offloadarch.commands.slim.tree import NamedPaths, reserved
 from offloadarch.core.target_id import TargetId, bare
-from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.model import Location
-from offloadarch.formats.packages import Owners
 from offloadarch.formats.rewriting.pieces import Scratch
 from offloadarch.judge.reading import Contents
 from offloadarch.selection.gpus import gpus_in
@@ -43,7 +41,6 @@ def slim(request: SlimRequest, reading: Progress = iter, writing: Progress = ite
         if request.output is not None:
             output_folder.check(tree, request.output)
         found = SlimInput(tree, request.ignore, reading)
-        gpus = sorted(set(map(bare, gpus)))
         others = dict(unserved.stand_ins(found.libraries, gpus))
         plan = _plan(found, gpus, KeepRule([*gpus, *others], request.keep_ptx), scratch)
         all_records = records.read(tree)
@@ -51,10 +48,9 @@ def slim(request: SlimRequest, reading: Progress = iter, writing: Progress = ite
         _leave_links(plan, tree, records.installed_by_pip(all_records), copies_named=request.output is not None)
         changes = DiskChanges(tree, plan)
         notes += [*others.values(), *found.notes(), *plan.notes]
-        owners = Owners(Disk())
         if request.output is None:
-            notes += [*_shared_files(changes), *_packages_of_dpkg(changes, owners)]
-        result = report.summary(owners, gpus, changes, plan.left, notes)
+            notes += [*_shared_files(changes), *_packages_of_dpkg(changes)]
+        result = report.summary(gpus, changes, notes)
         if request.output is not None:
             output_folder.apply(changes, all_records, request.output, writing)
         elif request.in_place:
@@ -75,9 +71,10 @@ def _check_options(request: SlimRequest) -> None:
 
 def _gpus(selection: str) -> tuple[list[TargetId], list[Note]]:
     try:
-        return gpus_in(selection, Host(Request("")))
+        gpus, notes = gpus_in(selection, Host(Request("")))
     except AnswerIsNo as error:  # `native` found none, which here is a bad input rather than an answer
         raise OffloadArchError(*error.details) from None
+    return sorted(set(map(bare, gpus))), notes
 
 
 def _plan(found: SlimInput, gpus: Sequence[TargetId], rule: KeepRule, scratch: Scratch) -> SlimPlan:
@@ -143,17 +140,14 @@ def _shared_files(changes: DiskChanges) -> Iterator[Note]:
     items = (tree.by_place[place] for place in [*changes.replaced, *changes.removed])
     shared = [item.path for item in items if tree.is_shared(item)]
     if shared:
-        reason = (
-            f"links share the old content of {counted(len(shared), 'file')}, such as {shared[0]}, with other places."
-        )
+        count = counted(len(shared), "file")
+        reason = f"links share the old content of {count}, such as {shared[0]}, with other places."
         yield Note("shared", shared[0], reason, "Those stay as they are, so the space is free only once they are gone.")
 
 
-def _packages_of_dpkg(changes: DiskChanges, owners: Owners) -> Iterator[Note]:
+def _packages_of_dpkg(changes: DiskChanges) -> Iterator[Note]:
     """dpkg's checksums stand for what the distribution shipped, so they are not corrected."""
-    found = filter(None, map(owners.of, [*changes.replaced, *changes.removed]))
+    found = filter(None, map(changes.owners.of, [*changes.replaced, *changes.removed]))
     if names := listed(sorted({package.name for package in found if package.manager == "dpkg"})):
         reason = f"slimming makes the files of {names} differ from dpkg's records."
-        yield Note(
-            "altered", names, reason, "`dpkg --verify` reports them, and reinstalling or upgrading restores them."
-        )
+        yield Note("altered", names, reason, "`dpkg --verify` reports them, and an upgrade brings the old code back.")

@@ -1,6 +1,6 @@
 """Applies the keep rule to the images of a bundle."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.core.runtime import Entry
@@ -48,7 +48,7 @@ def spare_bytes(some: Iterable[Bundle], rule: KeepRule) -> int:
     )
 
 
-def may_be_used(some: Iterable[Bundle], rule: KeepRule) -> bool:
-    """Return whether a GPU or a program may want any of their code."""
+def is_all_for_others(some: Sequence[Bundle], rule: KeepRule) -> bool:
+    """Return whether they hold kernels, and no named GPU can use any."""
     entries = (entry_of(image) for bundle in some for image in bundle.images if image.size)
-    return any(entry is None or rule.may_use(entry.target) for entry in entries)
+    return all(entry and not rule.may_use(entry.target) for entry in entries) and not all(map(readers.is_stub, some))

@@ -1,5 +1,6 @@
 """The records of what `slim` is going to do. The whole plan is made before anything is written."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,20 +16,13 @@ class Replacement(NamedTuple):
     check: Callable[[Region], None]
 
 
-class LeftCode(NamedTuple):
-    """Code that no named GPU needs, and that stays all the same."""
-
-    file: str
-    bytes: int
-    reason: str
-
-
 @dataclass
 class SlimPlan:
     replacements: dict[Location, Replacement] = field(default_factory=dict)
     # In the order in which they are to go.
     removals: dict[Location, None] = field(default_factory=dict)
-    left: list[LeftCode] = field(default_factory=list)
+    # The bytes of code that no named GPU needs and that stays all the same, by its file and the reason.
+    left: Counter[tuple[str, str]] = field(default_factory=Counter)
     # The files on disk that hold device code.
     with_code: set[Location] = field(default_factory=set)
     # The cause, for each file that can't be read.
@@ -37,4 +31,4 @@ class SlimPlan:
 
     def leave(self, location: Location, size: int, reason: str) -> None:
         if size > 0:
-            self.left.append(LeftCode(str(location), size, reason))
+            self.left[str(location), reason] += size

@@ -75,7 +75,7 @@ class SlimPlanner:
             return False
         self._plan.with_code.add(Location(location.path))
         reason = self._why_it_stays(location)
-        if not reason and not images.may_be_used(bundles, self._rule):
+        if not reason and images.is_all_for_others(bundles, self._rule):
             processors = {entry.target.processor for bundle in bundles for entry in images.code_of(bundle)}
             is_named_for_it = len(processors) == 1 and alternatives.path_without_processor(str(location), *processors)
             if is_named_for_it and records[0].kind in ("device", "kpack") and not records[0].archive:
@@ -102,9 +102,8 @@ class SlimPlanner:
             for name in wheel.names():
                 # The walker reads only the first of several equal members.
                 if listing.files.real_path(name) in to_shrink:
-                    member = wheel.unpacked(name)
-                    records = list(walk.read_region(member, location.inside(name)))
-                    self._shrinker.shrink(location.inside(name), member, records)
+                    member, content = listing.files.location(name), wheel.unpacked(name)
+                    self._shrinker.shrink(member, content, list(walk.read_region(content, member)))
             wheel.take_changes(self._plan)
 
     @contextmanager

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from offloadarch.commands.slim.changes import DiskChanges
-from offloadarch.commands.slim.plan import LeftCode
 from offloadarch.commands.slim.tree import PathInfo
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats import packages
@@ -29,6 +28,12 @@ class PackageSaving(NamedTuple):
     saved: int
 
 
+class LeftCode(NamedTuple):
+    file: str
+    bytes: int
+    reason: str
+
+
 class Slimming(NamedTuple):
     """Sizes are in bytes, and lists have the largest first."""
 
@@ -47,24 +52,15 @@ class Slimming(NamedTuple):
         return texts(self.details)
 
 
-def summary(
-    owners: packages.Owners,
-    gpus: Sequence[TargetId],
-    changes: DiskChanges,
-    left: Iterable[LeftCode],
-    notes: Iterable[Note],
-) -> Slimming:
+def summary(gpus: Sequence[TargetId], changes: DiskChanges, notes: Iterable[Note]) -> Slimming:
     tree = changes.tree
-    files = sorted(_files(changes, owners), key=lambda file: (-file.saved, file.file))
+    files = sorted(_files(changes), key=lambda file: (-file.saved, file.file))
     before = sum(item.size for item in tree.files.values() if tree.is_first_name(item))
     saved = sum(file.saved for file in files)
     by_package: Counter[str] = Counter()
     for file in files:
         if file.package:
             by_package[file.package] += file.saved
-    by_cause: Counter[tuple[str, str]] = Counter()
-    for each in left:
-        by_cause[each.file, each.reason] += each.bytes
     return Slimming(
         tuple(gpus),
         before,
@@ -72,16 +68,16 @@ def summary(
         saved,
         tuple(map(PackageSaving._make, by_package.most_common())),
         tuple(files),
-        tuple(LeftCode(file, size, reason) for (file, reason), size in by_cause.most_common()),
+        tuple(LeftCode(file, size, reason) for (file, reason), size in changes.left.most_common()),
         tuple(dict.fromkeys(notes)),
     )
 
 
-def _files(changes: DiskChanges, owners: packages.Owners) -> Iterator[FileSaving]:
+def _files(changes: DiskChanges) -> Iterator[FileSaving]:
     tree = changes.tree
 
     def described(item: PathInfo, after: int, is_removed: bool) -> FileSaving:
-        package = packages.of_archive(Location(item.path)) or owners.of(item.place)
+        package = packages.of_archive(Location(item.path)) or changes.owners.of(item.place)
         is_freed = not is_removed or all(name.place in changes.removed for name in tree.names_of(item))
         saved = item.size - after if is_freed and tree.is_first_name(item) else 0
         return FileSaving(item.path, str(package) if package else None, item.size, after, saved, is_removed)

@@ -1,5 +1,6 @@
 """Unpacks the members of a wheel that are to be changed, and packs them into a new wheel."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from functools import partial
@@ -42,7 +43,7 @@ class WheelEditor:
         """Replace the changes that are planned for the members with one for the wheel."""
         changes: dict[str, Region | None] = {}
         for name in self._members:
-            location = self._location.inside(name)
+            location = self._location.inside(posixpath.normpath(name).lstrip("/"))
             if location in plan.removals:
                 changes[name] = plan.removals.pop(location)
             elif replacement := plan.replacements.pop(location, None):

@@ -146,7 +146,7 @@ class References:
             if section.offset <= start < section.offset + section.size
         }
         for index, section in enumerate(self._elf.sections):
-            is_ours = index in self._sections or _holds_wrappers(self._elf, section)
+            is_ours = index in self._sections or bool(_wrapper_places(self._elf, section))
             if section.is_loaded_data and section.alignment >= 8 and not is_ours:
                 for chunk in self._elf.body(section).chunks():
                     words = memoryview(chunk)[: len(chunk) // 8 * 8].cast("Q")
@@ -183,11 +183,6 @@ def wrapper_targets(elf: Elf) -> list[int | None]:
         if places := _wrapper_places(elf, section):
             targets += map(pointers.file_offsets_pointed_at(elf, section, places).get, places)
     return targets
-
-
-def _holds_wrappers(elf: Elf, section: Section) -> bool:
-    names = [table.section.encode() for table in readers.wrapper_tables()]
-    return section.kind == spec.SHT_PROGBITS and elf.name(section) in names
 
 
 def _wrapper_places(elf: Elf, section: Section) -> list[int]:
