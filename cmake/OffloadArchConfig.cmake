@@ -1,5 +1,8 @@
 # Defines offloadarch_select, _resolve, _apply, _verify, _compare and _install, and the target OffloadArch::headers.
 # See docs/cmake.md.
+#
+# These files decide nothing. They gather facts (detail/facts.cmake), send them to Python (detail/bridge.cmake), and
+# carry out the plan that comes back (detail/plan.cmake).
 
 if(CMAKE_VERSION VERSION_LESS 3.21)
   set(OffloadArch_FOUND FALSE)
@@ -9,24 +12,12 @@ endif()
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.21...4.0)
-include("${CMAKE_CURRENT_LIST_DIR}/detail/arguments.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/detail/bridge.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/check.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/check_compiler.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/check_links.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/check_own_lists.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/check_targets.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/compiler.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/compression.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/forward.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/calls.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/facts.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/finish.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/detail/headers.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/hip_device.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/objects.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/projects.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/record.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/request.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/standby.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/plan.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/apply.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/compare.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/install.cmake")

@@ -6,30 +6,26 @@
 function(offloadarch_compare target)
   cmake_parse_arguments(PARSE_ARGV 1 _offloadarch "" "" "IGNORE")
   if(DEFINED _offloadarch_UNPARSED_ARGUMENTS)
-    _offloadarch_fail("offloadarch_compare does not take '${_offloadarch_UNPARSED_ARGUMENTS}'. "
-      "Write offloadarch_compare(<target> [IGNORE <kernel>...])."
-    )
+    set(fix "Write offloadarch_compare(<target> [IGNORE <kernel>...]).")
+    _offloadarch_fail("offloadarch_compare does not take '${_offloadarch_UNPARSED_ARGUMENTS}'. ${fix}")
   endif()
   _offloadarch_require_own_target(offloadarch_compare "${target}" FALSE)
-  _offloadarch_list_expression(unused "${target}" compare)
+  _offloadarch_record_call("${target}" compare OffloadArch "")
   if(NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
-    message(
-      WARNING
-      " offloadarch: ${target} is not compared, as ${CMAKE_GENERATOR} writes no compile_commands.json. "
-      "Use a Ninja or Makefile generator."
-    )
+    set(cause "${CMAKE_GENERATOR} writes no compile_commands.json")
+    message(WARNING " offloadarch: ${target} is not compared, as ${cause}. Use a Ninja or Makefile generator.")
     return()
   endif()
 
-  _offloadarch_export_commands("${target}")
-  _offloadarch_objects_file(objects "${target}")
+  set_property(TARGET "${target}" PROPERTY EXPORT_COMPILE_COMMANDS ON)
+  _offloadarch_target_file(target_file "${target}")
   _offloadarch_launcher(launcher)
   get_property(python GLOBAL PROPERTY _offloadarch_python)
   list(TRANSFORM _offloadarch_IGNORE PREPEND "--ignore=")
   add_test(
     NAME "${target}-offloadarch-compare"
     COMMAND
-      "${python}" -X utf8 "${launcher}" compare "--build=${CMAKE_BINARY_DIR}" "--objects=${objects}"
+      "${python}" -X utf8 "${launcher}" compare "--build=${CMAKE_BINARY_DIR}" "--target-file=${target_file}"
       "--work=${CMAKE_BINARY_DIR}/CMakeFiles/offloadarch" ${_offloadarch_IGNORE}
   )
   set_tests_properties("${target}-offloadarch-compare" PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,4 +1,4 @@
-# Calls the resolver, which is written in Python, and offers its answer as variables and dependencies.
+# Tells Python about this build, and offers its answer as variables and dependencies. Python does all the deciding.
 # See docs/meson.md.
 
 fs = import('fs')
@@ -11,52 +11,14 @@ if not fs.is_dir(root / 'cmake')
 endif
 launcher = fs.is_file(root / 'bridge/launch.py') ? root / 'bridge/launch.py' : root / 'offloadarch' / 'bridge/launch.py'
 
-# The arguments that describe this build. The command in `narrow` gets them too.
-setting = ['directory=' + meson.global_source_root(), 'build=' + meson.global_build_root(), 'work=' + work]
-setting += ['strict=@0@'.format(get_option('strict')), 'compress=@0@'.format(get_option('compress'))]
-
-named = get_option('compiler')
-amd = []
-nvidia = []
-if named == 'none'
-  # No compiler is asked, so the catalog alone decides what can be built.
-elif fs.name(named).contains('nvcc')
-  nvidia = [named] + get_option('compiler_flags')
-  setting += 'nvidia_standing=named'
-elif named != ''
-  amd = [named] + get_option('compiler_flags')
-  setting += 'amd_standing=named'
-elif add_languages('cpp', native: false, required: false) and meson.get_compiler('cpp').get_id() == 'clang'
-  # The command without a compiler cache in front of it.
-  foreach word : meson.get_compiler('cpp').cmd_array()
-    if amd.length() > 0 or fs.stem(word) not in ['ccache', 'sccache']
-      amd += word
-    endif
-  endforeach
-  amd += get_option('cpp_args') + get_option('compiler_flags')
-endif
-if named != 'none' and nvidia.length() == 0
-  nvcc = find_program('nvcc', required: false)
-  if nvcc.found()
-    nvidia = [nvcc.full_path()]
-    setting += 'nvidia_standing=found'
-  endif
-endif
-setting += ['amd_command=' + '\n'.join(amd), 'nvidia_command=' + '\n'.join(nvidia)]
-
-request = ['selection=' + get_option('targets'), 'require=' + ','.join(get_option('require'))]
-request += 'match=' + '\n'.join(get_option('match'))
-foreach name : ['supported', 'rocm', 'cuda', 'generics', 'fallback', 'skip_unsupported']
-  request += '@0@=@1@'.format(name, get_option(name))
-endforeach
-
 # Try each Python in turn. launch.py starts with the line 'offloadarch' if the Python is new enough.
 lines = ['']
 complaints = ''
 foreach name : pythons
   python = find_program(name, native: true, required: false)
   if python.found()
-    answer = run_command(python, '-I', '-S', '-X', 'utf8', launcher, 'meson', setting, request, check: false)
+    script = [python, '-I', '-S', '-X', 'utf8', launcher]
+    answer = run_command(script, 'meson', check: false)
     lines = answer.stdout().split('\n')
     if lines[0] == 'offloadarch'
       break
@@ -66,26 +28,49 @@ foreach name : pythons
 endforeach
 if lines[0] != 'offloadarch'
   error('offloadarch: it needs Python 3.10 or later, and found none that works. Put one on the PATH.\n' + complaints)
-elif answer.returncode() != 0
-  error('offloadarch: its resolver failed under @0@, with status @1@. Install offloadarch again.\n@2@'.format(
-    python.full_path(), answer.returncode(), answer.stderr().strip().split('\n')[-1]))
 endif
 
-# Each line of the answer is a name, two tabs, and values with tabs between them. Each becomes a variable.
-targets_by_capability = {}
-flags_by_capability = {}
-foreach line : lines
-  name = line.split('\t\t')[0]
-  values = line == name ? [] : line.split('\t\t')[1].split('\t')
-  if name == 'failure'
-    error('offloadarch: ' + values[0])
-  elif name.startswith('targets_by_capability.')
-    targets_by_capability += {name.split('.')[1]: values}
-  elif name.startswith('flags_by_capability.')
-    flags_by_capability += {name.split('.')[1]: values}
-  else
-    set_variable(name, values)
+# The first answer names the options and the programs to tell of, and the second is the plan. Each line of an answer
+# is a name, two tabs, and values with tabs between them. It becomes a variable, or an entry of one of these tables.
+tables = {'targets_by_capability': {}, 'flags_by_capability': {}, 'dependencies': {}}
+places = ['source=' + meson.global_source_root(), 'build=' + meson.global_build_root(), 'work=' + work]
+facts = places
+foreach is_first : [true, false]
+  if answer.returncode() != 0
+    error('offloadarch: its resolver failed under @0@, with status @1@. Install offloadarch again.\n@2@'.format(
+      python.full_path(), answer.returncode(), answer.stderr().strip().split('\n')[-1]))
   endif
+  foreach line : answer.stdout().split('\n')
+    name = line.split('\t\t')[0].split('.')
+    values = line.contains('\t\t') ? line.split('\t\t')[1].split('\t') : []
+    if name[0] == 'failure'
+      error('offloadarch: ' + values[0])
+    elif name[0] in tables
+      tables += {name[0]: tables[name[0]] + {name[1]: values}}
+    else
+      set_variable(name[0], values)
+    endif
+  endforeach
+  if not is_first
+    break
+  endif
+
+  foreach name : options
+    items = []
+    foreach item : [] + get_option(name)
+      items += '@0@'.format(item)
+    endforeach
+    facts += name + '=' + '\n'.join(items)
+  endforeach
+  foreach name : get_option('compiler') == 'none' ? [] : programs
+    program = find_program(name, required: false)
+    facts += program.found() ? ['program @0@=@1@'.format(name, program.full_path())] : []
+  endforeach
+  if get_option('compiler') == '' and add_languages('cpp', native: false, required: false)
+    cpp = meson.get_compiler('cpp')
+    facts += ['cpp_id=' + cpp.get_id(), 'cpp=' + '\n'.join(cpp.cmd_array()), 'cpp_args=' + '\n'.join(get_option('cpp_args'))]
+  endif
+  answer = run_command(script, 'meson', facts, check: false)
 endforeach
 
 foreach note : notes
@@ -101,6 +86,8 @@ if files.length() > 0
   run_command(python, '-I', '-S', '-c', 'pass', files, check: true)
 endif
 
+targets_by_capability = tables['targets_by_capability']
+flags_by_capability = tables['flags_by_capability']
 include_dir = work / 'include'
 include_args = ['-I' + include_dir]
 own_definitions = []
@@ -110,20 +97,17 @@ endforeach
 # The headers are given as include_directories, because a generated .pc file would keep an -I argument.
 host = declare_dependency(compile_args: own_definitions, include_directories: 'work/include')
 meson.override_dependency('offloadarch', host)
-if is_variable('flags')
-  hip = declare_dependency(compile_args: ['-x', 'hip'] + flags + own_definitions, include_directories: 'work/include')
-else
-  message('note: the list has no AMD target, so there is no offloadarch-hip and no variable flags.')
-  hip = dependency('', required: false)
-endif
-meson.override_dependency('offloadarch-hip', hip)
+private = []
+foreach model, model_flags : tables['dependencies']
+  found = declare_dependency(compile_args: model_flags + own_definitions, include_directories: 'work/include')
+  meson.override_dependency('offloadarch-' + model, model_flags.length() > 0 ? found : dependency('', required: false))
+  private += ' '.join(model_flags)
+endforeach
 
-script = [python, '-I', '-S', '-X', 'utf8', launcher]
-narrow = script + ['narrow'] + setting + ['selection=' + ';'.join(targets), 'skip_unsupported=true']
-narrow += ['rocm=' + get_option('rocm'), 'cuda=' + get_option('cuda'), '--']
-meson.add_postconf_script(script, 'postconf', 'work=' + work, 'build=' + meson.global_build_root(),
-  'flags=' + ' '.join(get_variable('flags', [])))
-
+# `narrow` starts from the list, so the options that made the list are cleared. A later argument hides an earlier one.
+list = 'list=' + ' '.join(targets)
+narrow = script + ['narrow'] + facts + [list, 'supported=', 'require=', 'generics=', 'match=', 'targets=', '--']
+meson.add_postconf_script(script, 'postconf', places, list, 'private=' + ';'.join(private))
 verify = python
 verify_args = [launcher, 'verify', '--work=' + work, '--build=' + meson.global_build_root()]
 compare = python

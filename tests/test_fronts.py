@@ -86,7 +86,7 @@ def test_the_fronts_agree(work, selection, options, monkeypatch):
         output = through(work, selection, options)
         definitions = [f"{prefix}{name}={value}" for name, value in expected.definitions.items()]
         assert re.findall(r"<(.*)>", output) == [";".join(items) for items in (*lists, definitions)]
-        assert re.findall(r"note: (?!the list has no AMD)(.*)", output) == list(expected.notes)
+        assert re.findall(r"note: (?!the list has no target for)(.*)", output) == list(expected.notes)
 
 
 def test_each_front_words_the_fix_its_own_way(work):

@@ -122,19 +122,11 @@ def test_scikit_build_core(work, wheel):
 
 
 def test_a_build_needs_only_the_standard_library(work):
-    request = ["selection=native;@gpus", f"directory={write(work, {'gpus': 'rdna4'})}", f"work={work}"]
-    request += [f"amd_program={tool('clang-22')}", "amd_flags=-nogpulib"]
-    root = topology(work / "root", gpu(90402))
-    output = run(
-        sys.executable,
-        "-I",
-        "-S",
-        ROOT / "offloadarch/bridge/launch.py",
-        "cmake",
-        *request,
-        env={"OFFLOADARCH_SYSROOT": root},
-    )
-    assert ";targets=gfx942%3Bgfx1200%3Bgfx1201;" in output.stdout
+    run(sys.executable, "-m", "venv", "--without-pip", work / "bare")
+    keywords = f"DEFAULT native @gpus COMPILER {tool('clang-22')} COMPILER_FLAGS -nogpulib"
+    project = CMakeProject(work, f"{FIND}offloadarch_select({keywords})", files={"gpus": "rdna4"})
+    machine = {"OFFLOADARCH_SYSROOT": topology(work / "root", gpu(90402))}
+    assert "gfx942 gfx1200 gfx1201 (" in project.configure(f"-DPython3_EXECUTABLE={work}/bare/bin/python", env=machine)
 
 
 def test_verify_needs_a_package_only_for_compressed_code(work):
@@ -157,6 +149,7 @@ def test_meson_takes_the_installed_copy(work, wheel):
     assert "gfx942 (from" in run(*command, env=variables).stdout
 
 
+@pytest.mark.network
 def test_a_fresh_clone(work, repository):
     run("git", "clone", "--quiet", repository, work / "clone")
     run(sys.executable, "-m", "venv", work / "env")

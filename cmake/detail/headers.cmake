@@ -22,24 +22,23 @@ function(_offloadarch_give_headers target scope)
   set_property(TARGET "${target}" PROPERTY _OFFLOADARCH_HEADERS_${scope} TRUE)
   set(relative "$<TARGET_PROPERTY:_OFFLOADARCH_INCLUDE>")
   # A custom command that reads INCLUDE_DIRECTORIES, or another build, runs elsewhere and gets the absolute path.
-  set(is_relative "$<AND:$<BOOL:${relative}>,$<COMPILE_LANGUAGE:HIP,CXX,CUDA>>")
+  set(is_relative "$<AND:$<BOOL:${relative}>,$<BOOL:$<COMPILE_LANGUAGE>>>")
   set(absolute "${CMAKE_BINARY_DIR}/CMakeFiles/offloadarch/include")
   target_include_directories("${target}" ${scope} "$<BUILD_INTERFACE:$<$<NOT:${is_relative}>:${absolute}>>")
   target_compile_options("${target}" ${scope} "$<BUILD_INTERFACE:$<${is_relative}:-I${relative}>>")
 endfunction()
 
-# Makes sure that the headers exist. Every call of the resolver writes them, so it is called only if it has not run yet.
+# Makes sure that the headers exist. The first call of Python writes them, whatever it asks.
 function(_offloadarch_write_headers)
-  get_property(python GLOBAL PROPERTY _offloadarch_python)
-  if(NOT python)
-    _offloadarch_ask(answer "action=headers")
+  get_property(has_asked GLOBAL PROPERTY _offloadarch_python SET)
+  if(NOT has_asked)
+    _offloadarch_call(headers)
   endif()
 endfunction()
 
 # Gives each target the relative path to the headers. Ninja compiles in the top build folder, and Make in the target's.
 function(_offloadarch_place_headers)
-  _offloadarch_directories(directories "${CMAKE_SOURCE_DIR}" TRUE)
-  _offloadarch_targets_in(targets "${directories}")
+  _offloadarch_targets_below(targets "${CMAKE_SOURCE_DIR}")
   foreach(target IN LISTS targets)
     set(from "${CMAKE_BINARY_DIR}")
     if(NOT CMAKE_GENERATOR MATCHES "Ninja")

@@ -1,16 +1,26 @@
-"""Says where the object files of a CMake or Meson target are. That tells its commands from the build's others."""
+"""Reads what a build says about one of its targets, for the commands that run after its configure."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from offloadarch.support.files import read_text
+
+def plan_for(target_file: str) -> dict[str, Any]:
+    """Return what the plan has recorded for a CMake target, in the first line of its file."""
+    return dict(json.loads(_lines(target_file)[0]))
 
 
-def objects(cmake_list: str | None, meson_files: Sequence[str]) -> tuple[str, ...]:
-    """Return object files, or folders that hold them.
+def objects(target_file: str, meson_files: Sequence[str]) -> tuple[str, ...]:
+    """Return a target's object files, or folders that hold them. They tell its commands from the build's others.
 
-    CMake lists them in a file. Meson keeps them in a folder beside the target's file, except that a custom target's
-    file is the object itself.
+    CMake lists them in the target's file. Meson keeps them in a folder beside what the target builds, except that a
+    custom target's file is the object itself.
     """
-    if cmake_list:
-        return tuple(line for line in read_text(cmake_list).splitlines() if line)
+    if target_file:
+        return tuple(line for line in _lines(target_file)[1:] if line)
     return tuple(path for file in meson_files for path in (file, f"{file}.p"))
+
+
+def _lines(path: str) -> list[str]:
+    return Path(path).read_text("utf-8", "surrogateescape").splitlines()

@@ -1,22 +1,22 @@
-"""Answers the calls of cmake/detail/bridge.cmake, with the answer of the last configure if that still holds."""
+"""Answers a request of cmake/detail/bridge.cmake, with the plan of the last configure if that still holds.
 
+Importing the planner takes longer than all the rest of a call whose plan is saved, so this module imports little.
+"""
+
+import os
 import sys
 
-from offloadarch.bridge import cmake_record
-from offloadarch.bridge.saved_answer import SavedAnswer
+from offloadarch.support.cache import CachedAnswer
 
 
 def main(arguments: list[str]) -> int:
-    fields = cmake_record.read(arguments)
-    saved = SavedAnswer(fields["work"], arguments)
+    """The arguments are our folder in the build, the request's digest, and 1 unless it is the configure's first."""
+    work, digest, has_asked = arguments
+    saved = CachedAnswer(os.path.join(work, "calls"), [digest, has_asked], [sys.version, sorted(os.environ.items())])
     text = saved.load()
     if text is None:
-        # Importing the resolver takes longer than all the rest of a call whose answer is saved.
-        from offloadarch.bridge.cmake_actions import answer_call
+        from offloadarch.bridge.cmake_calls import answer
 
-        answer = answer_call(fields)
-        text = cmake_record.as_text(answer.values)
-        if answer.inputs is not None:
-            saved.save(text, answer.inputs, answer.outputs)
+        text = answer(work, digest, has_asked != "1", saved)
     sys.stdout.write(text)
     return 0

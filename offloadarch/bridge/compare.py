@@ -1,26 +1,37 @@
 """The test that offloadarch_compare, or a line in a meson.build, adds to a project."""
 
-import argparse
 import os
 import sys
 from collections.abc import Sequence
+from typing import Annotated, NamedTuple
 
 from offloadarch.bridge import build_target
 from offloadarch.bridge.work_folder import WorkFolder
+from offloadarch.commands import options
 from offloadarch.support.errors import as_error
 from offloadarch.support.notes import texts
+from offloadarch.support.options import Option, repeatable
 from offloadarch.support.wording import escaped
 
 # CTest and Meson both report a test that ends with this status as skipped.
 _SKIPPED = 77
 
 
+class CompareTest(NamedTuple):
+    files: Annotated[tuple[str, ...], repeatable("Compare only these Meson targets.", "PATH", positional=True)] = ()
+    targets: Annotated[str | None, Option("The list to compare, in place of the build's.")] = None
+    ignore: Annotated[tuple[str, ...], repeatable("Leave out these kernels.", "GLOB")] = ()
+    jobs: Annotated[int | None, Option("Run this many compilers at once.")] = None
+    build: Annotated[str, Option("The build folder.")] = ""
+    work: Annotated[str, Option("Our own folder in it.")] = ""
+    target_file: Annotated[str, Option("The file that describes a CMake target.")] = ""
+
+
 def main(arguments: Sequence[str]) -> int:
-    options = _parser().parse_intermixed_args(arguments)
     # The build may use another Python than the one that offloadarch is installed in, beside the packages that it needs.
     sys.path.append(os.path.realpath(__file__).rsplit(os.sep, 3)[0])
     try:
-        _compare(options)
+        _compare(options.make_request(CompareTest, options.read(CompareTest, arguments)))
     except Exception as caught:
         error = as_error(caught)
         if error.details[0].code == "empty-list":
@@ -31,16 +42,14 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _compare(options: argparse.Namespace) -> None:
+def _compare(test: CompareTest) -> None:
     from offloadarch.commands.compare import report
     from offloadarch.commands.compare.command import compare
     from offloadarch.commands.compare.options import CompareRequest
 
-    WorkFolder(options.work).load_catalog()
-    objects = build_target.objects(options.objects, options.files) if options.objects or options.files else None
-    comparison = compare(
-        CompareRequest((), options.build, options.targets, options.jobs, tuple(options.ignore), objects=objects)
-    )
+    WorkFolder(test.work).load_catalog()
+    objects = build_target.objects(test.target_file, test.files) if test.target_file or test.files else None
+    comparison = compare(CompareRequest((), test.build, test.targets, test.jobs, test.ignore, objects=objects))
     for text in texts(comparison.details, _spelling):
         print(f"offloadarch: note: {escaped(text)}", file=sys.stderr)
     print(*report.lines(comparison), sep="\n", flush=True)
@@ -49,15 +58,3 @@ def _compare(options: argparse.Namespace) -> None:
 
 def _spelling(option: str) -> str:
     return f"`offloadarch compare -p BUILD_DIR --{option}`"
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("offloadarch's compare", allow_abbrev=False)
-    parser.add_argument("files", nargs="*", help="compare only the sources of these Meson targets")
-    parser.add_argument("--targets", help="the list to compare, in place of the build's")
-    parser.add_argument("--ignore", action="append", default=[], help="leave out these kernels")
-    parser.add_argument("-j", dest="jobs", type=int, help="run this many compilers at once")
-    # The rest comes from our own CMake and Meson files.
-    for option in ("--build", "--objects", "--work"):
-        parser.add_argument(option, help=argparse.SUPPRESS)
-    return parser

@@ -9,11 +9,10 @@ import sys
 import zlib
 from collections.abc import Sequence
 
-from offloadarch.bridge import compilers, meson
-from offloadarch.bridge.fields import Fields
-from offloadarch.bridge.request import read_request
+from offloadarch.bridge.meson import evidence_in, read_facts
+from offloadarch.bridge.resolving import resolve
 from offloadarch.bridge.work_folder import WorkFolder
-from offloadarch.commands.resolve.command import resolve
+from offloadarch.builds.meson import plan
 from offloadarch.support.errors import as_error, failure
 from offloadarch.support.files import write_text
 from offloadarch.support.notes import texts
@@ -27,7 +26,7 @@ def main(arguments: Sequence[str]) -> int:
     try:
         library_options = arguments[arguments.index("--") + 1 :]
         _check_options(library_options)
-        sys.stdout.write(_narrow(Fields(arguments), library_options))
+        sys.stdout.write(_narrow(read_facts(arguments), library_options))
     except Exception as caught:
         error = as_error(caught)
         sys.stderr.write(f"offloadarch: {error.text(_spelling)}")
@@ -36,7 +35,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _spelling(option: str) -> str:
-    return f"{option}=true" if option in _OPTIONS else meson.spelling(option)
+    return f"{option}=true" if option in _OPTIONS else plan.spelling(option)
 
 
 def _check_options(arguments: Sequence[str]) -> None:
@@ -47,19 +46,19 @@ def _check_options(arguments: Sequence[str]) -> None:
             raise failure("bad-option", argument, f"narrow does not take {quoted(argument)}.", fix)
 
 
-def _narrow(fields: Fields, library_options: Sequence[str]) -> str:
+def _narrow(facts: plan.MesonFacts, library_options: Sequence[str]) -> str:
     """Write the notes and the variables for the narrowed list, and return the path of the variables."""
-    work = WorkFolder(fields["work"])
-    work.load_catalog()
-    request = read_request(fields, compilers.from_meson(fields))
+    work = WorkFolder(facts["work"])
+    request = plan.request_for(facts, facts["list"])._replace(skip_unsupported=True)
     resolution = resolve(request)
     name = f"{zlib.crc32(repr(library_options).encode()):08x}"
 
     lead = f"offloadarch: note: for {' '.join(library_options)}"
-    notes = [f"{lead}: {text}\n" for text in texts(resolution.details, meson.spelling)]
+    notes = [f"{lead}: {text}\n" for text in texts(resolution.details, plan.spelling)]
     write_text(os.path.join(work.path, "notes", name), "".join(notes))
 
-    lines = [f"{key}={' '.join(items)}\n" for key, items in meson.variables(resolution, request, fields).items()]
+    lists = plan.variables(resolution, request, facts, evidence_in(work))
+    lines = [f"{key}={' '.join(items)}\n" for key, items in lists.items()]
     path = os.path.join(work.path, f"narrowed-{name}")
     write_text(path, "".join(lines))
     return path

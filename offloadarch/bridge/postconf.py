@@ -1,34 +1,61 @@
-"""Runs at the end of a Meson setup: prints the notes of narrow.py, and tidies the generated pkg-config files."""
+"""Runs at the end of a Meson setup, when its commands are known.
 
+It prints the notes of narrow.py, tidies the generated pkg-config files, and holds the commands to the list.
+"""
+
+import json
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from offloadarch.bridge.fields import Fields
+from offloadarch.bridge.meson import evidence_in, read_facts
+from offloadarch.bridge.work_folder import WorkFolder
+from offloadarch.builds.meson import commands, plan
+from offloadarch.builds.plan.definitions import built_part
+from offloadarch.core.target_id import read_targets
+from offloadarch.support.errors import as_error
 from offloadarch.support.files import write_text
 
 _LIST_DEFINITION = " -DOFFLOADARCH_DETAIL_LIST="
 
 
 def main(arguments: Sequence[str]) -> int:
-    fields = Fields(arguments)
-    for path in sorted(Path(fields["work"], "notes").glob("*")):
-        sys.stderr.write(path.read_text("utf-8", "surrogateescape"))  # Meson hides a script's standard output
-    for path in Path(fields["build"], "meson-private").glob("*.pc"):
-        text = path.read_text("utf-8", "surrogateescape")
-        if _LIST_DEFINITION in text:
-            write_text(str(path), _without_private_flags(text, fields["flags"]))
+    try:
+        facts = read_facts(arguments)
+        for path in sorted(Path(facts["work"], "notes").glob("*")):
+            sys.stderr.write(path.read_text("utf-8", "surrogateescape"))  # Meson hides a script's standard output
+        for path in Path(facts["build"], "meson-private").glob("*.pc"):
+            text = path.read_text("utf-8", "surrogateescape")
+            if _LIST_DEFINITION in text:
+                write_text(str(path), _without_private_flags(text, facts["private"].split(";")))
+        if Path(facts["build"], "build.ninja").exists():
+            _check_commands(facts)
+    except Exception as caught:
+        print(f"offloadarch: error: {as_error(caught).text(plan.spelling)}", file=sys.stderr)
+        return as_error(caught).exit_code
     return 0
 
 
-def _without_private_flags(text: str, flags: str) -> str:
+def _check_commands(facts: plan.MesonFacts) -> None:
+    """Have Meson set the project up again if its definitions were made for other vendors or flags than it has."""
+    work, targets = WorkFolder(facts["work"]), read_targets(facts["list"].split())
+    assumed = evidence_in(work)
+    shown, warnings = commands.examine(facts["build"], targets)
+    for warning in warnings:
+        print(f"offloadarch: warning: {warning}", file=sys.stderr)
+    work.remember("evidence", json.dumps(shown))
+    if (built_part(targets, shown.vendors), shown.flags) != (built_part(targets, assumed.vendors), assumed.flags):
+        # This is how `meson configure` makes the next build start with a new setup.
+        Path(facts["build"], "meson-private", "coredata.dat").touch()
+
+
+def _without_private_flags(text: str, private: Sequence[str]) -> str:
     """Return a pkg-config file without the flags that were meant for the library's own sources.
 
     Meson copies the arguments of a static library's dependencies into Cflags, and has no way to keep them private.
     A header-only library, which has no Libs line, keeps the target flags, since its users compile its kernels.
     """
-    if "\nLibs:" in text:
-        hip_flags = rf"^(Cflags:.*?) -x hip {re.escape(flags)}(?= -DOFFLOADARCH_|$)"
-        text = re.sub(hip_flags, r"\1", text, flags=re.MULTILINE)
+    for flags in filter(None, private) if "\nLibs:" in text else ():
+        text = re.sub(rf"^(Cflags:.*?) {re.escape(flags)}(?= -DOFFLOADARCH_|$)", r"\1", text, flags=re.MULTILINE)
     return re.sub(_LIST_DEFINITION + r"\w+", "", text)

@@ -5,7 +5,6 @@ each of its parts, such as `detection`. Each of these modules has one object nam
 A part is imported only when it is asked for, so that a command pays only for the parts that it uses.
 """
 
-import importlib
 import os
 from functools import cache
 from typing import Any, Literal
@@ -29,7 +28,7 @@ def vendor_part(vendor: str, part: str) -> Any:
     path = vendor_path(vendor, part)
     if not os.path.isdir(path) and not os.path.isfile(f"{path}.py"):
         return None
-    return importlib.import_module(f"offloadarch.vendors.{vendor}.{part}").PART
+    return _part_in(f"vendors.{vendor}.{part}")
 
 
 def vendor_parts(part: str) -> dict[str, Any]:
@@ -42,7 +41,11 @@ def vendor_parts(part: str) -> dict[str, Any]:
 def members(folder: Literal["models", "compilers"]) -> dict[str, Any]:
     """Return every model or every compiler, by the name of its file."""
     names = [name.removesuffix(".py") for name in _public_names(folder) if name.endswith(".py")]
-    return {name: importlib.import_module(f"offloadarch.{folder}.{name}").PART for name in names}
+    return {name: _part_in(f"{folder}.{name}") for name in names}
+
+
+def _part_in(module: str) -> Any:
+    return __import__(f"offloadarch.{module}", fromlist=["PART"]).PART  # importlib would add to every command's start
 
 
 def _public_names(folder: str) -> list[str]:

@@ -145,6 +145,11 @@ def read_target(text: str) -> TargetId | None:
     return TargetId(processor=name.processor, features=features, suffix=name.suffix, ptx=name.ptx)
 
 
+def read_targets(words: Iterable[str]) -> list[TargetId]:
+    """Return the IDs that some of these words spell."""
+    return [target for target in map(read_target, words) if target]
+
+
 def _without_triple(text: str) -> str:
     """Return the name after a triple. If none follows, the triple's first part may name the processor."""
     triples = "|".join(each.triple for each in vendors().values() if each.triple)

@@ -103,11 +103,6 @@ class Request(NamedTuple):
         ranges = {vendor.toolkit: getattr(self, vendor.toolkit, None) for vendor in vendors().values()}
         return {toolkit: text for toolkit, text in ranges.items() if text is not None}
 
-    @property
-    def amd_flags(self) -> tuple[str, ...]:
-        """The flags with which AMD's targets are compiled."""
-        return next((command.flags for command in self.compilers if command.model != "cuda"), self.compiler_flags)
-
 
 def build_options() -> dict[str, type]:
     """Return the options that a build may give, each with its kind: bool, list or str."""

@@ -18,7 +18,3 @@ class InspectRequest(NamedTuple):
     expect: Annotated[str | None, selection_option("Exit 1 unless each file holds exactly this list.")] = None
     runs_on: Annotated[str | None, selection_option("Say what each of these GPUs would load; exit 1 on a gap.")] = None
     format: Annotated[Literal["lines", "json", "table"], Option("A table adds the size of each target.")] = "lines"
-    # The files are one build target, and `expect` is the list that was resolved for it.
-    from_build: bool = False
-    # With `from_build`: the vendors in whose language the build target has sources.
-    vendors: frozenset[str] = frozenset()

@@ -1,21 +1,22 @@
 """Checks, for a build, that what it has just built holds the targets of its list."""
 
+import operator
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePath
 from typing import NamedTuple
 
-from offloadarch.commands.inspect.command import inspect
-from offloadarch.commands.inspect.options import InspectRequest
-from offloadarch.core.model import models
-from offloadarch.support.errors import AnswerIsNo, OffloadArchError
+from offloadarch.commands.verify.options import VerifyRequest
+from offloadarch.core.target_id import TargetId, read_targets
+from offloadarch.judge import inspection, reading
+from offloadarch.judge.registered_kernels import missing_kernels
+from offloadarch.selection.items import plain_ids
+from offloadarch.support.errors import AnswerIsNo, OffloadArchError, failure
+from offloadarch.support.notes import Note
+from offloadarch.support.wording import listed
 
-
-class VerifyRequest(NamedTuple):
-    # The files of one build target.
-    paths: tuple[str, ...]
-    # The list, which the files must hold exactly, or on whose GPUs they must load.
-    expect: str | None
-    covers: str | None
-    # CMake's names for the GPU languages in which the build target has sources.
-    languages: tuple[str, ...] = ()
+_MAX_FAULTS_OF_A_KIND = 5
 
 
 class Verification(NamedTuple):
@@ -24,12 +25,63 @@ class Verification(NamedTuple):
 
 
 def verify(request: VerifyRequest) -> Verification:
-    expect = request.expect
-    if expect is None and not request.covers:
-        expect = ""
-    vendors = frozenset(model.vendors[0] for model in models().values() if model.cmake_language in request.languages)
-    found = inspect(InspectRequest(request.paths, expect, request.covers, from_build=True, vendors=vendors))
-    faults = found.faults
+    if not request.files:
+        raise failure("bad-option", "files", "there is no file to verify.", "Name one.")
+    lists = {source: read_targets(names) for source, names in request.sources.items()}
+    found = _inspect_together(request, {target.vendor for targets in lists.values() for target in targets})
+    faults = [*list(_sources_with_other_lists(request, lists))[:_MAX_FAULTS_OF_A_KIND], *found.faults]
+    faults = faults or list(_kernels_in_dispute(request.files))[:_MAX_FAULTS_OF_A_KIND]
     if not faults:
         return Verification(found.notes, None)
     return Verification(found.notes, AnswerIsNo(*faults) if found.is_complete else OffloadArchError(*faults))
+
+
+def _inspect_together(request: VerifyRequest, vendors_of_sources: set[str]) -> inspection.Inspection:
+    """Inspect the files as one, for the vendors that they have code for or were compiled for."""
+    contents = reading.read(request.files, is_for_gpus=bool(request.covers))
+    libraries = [library for each in contents for library in each.libraries]
+    vendors = vendors_of_sources | {library.vendor for library in libraries}
+
+    def narrowed(text: str) -> list[TargetId]:
+        return [target for target in plain_ids(text) if target.vendor in vendors] or plain_ids(text)
+
+    expected = None if request.covers and request.expect is None else narrowed(request.expect or "")
+    machines = [inspection.machine_for(narrowed(request.covers))] if request.covers else None
+    # They may link another vendor's code that was built elsewhere.
+    wanted = {target.vendor for target in expected or ()}
+    if any(library.vendor in wanted for library in libraries):
+        libraries = [library for library in libraries if library.vendor in wanted or library.unread]
+    return inspection.inspect([reading.Contents(listed(request.files), libraries)], expected, machines)
+
+
+def _sources_with_other_lists(request: VerifyRequest, lists: Mapping[str, list[TargetId]]) -> Iterator[Note]:
+    """Yield a fault for each source whose object does not hold its list. With `covers`, it may hold more."""
+    by_name = defaultdict(list)
+    for source in lists:
+        by_name[os.path.basename(source)].append(source)
+    objects = [path for path in request.objects if PurePath(path).stem in by_name]
+    for contents in reading.read(objects, is_for_gpus=False):
+        source = _likeliest(by_name[PurePath(contents.path).stem], contents.path)
+        if not contents.targets or contents.unread:
+            continue  # it has no kernel, or the check of the whole file says what could not be read
+        if not request.covers:
+            yield from inspection.mismatch(source, contents.targets, lists[source])
+            continue
+        for fault in inspection.inspect([contents], machines=[inspection.machine_for(lists[source])]).faults:
+            yield fault._replace(reason=f"in {source}, {fault.reason}")
+
+
+def _likeliest(sources: Iterable[str], object_file: str) -> str:
+    """Return the source that an object was compiled from. Its path repeats the end of the source's."""
+    ending = PurePath(object_file).with_suffix("").parts[::-1]
+    return max(sources, key=lambda source: sum(map(operator.eq, PurePath(source).parts[::-1], ending)))
+
+
+def _kernels_in_dispute(files: Iterable[str]) -> Iterator[Note]:
+    """Yield a fault for each kernel that the host pass and a device pass have made differently."""
+    fix = "Its template arguments must be the same for every target: choose by the wave size at run time."
+    for file in files:
+        for kernel in missing_kernels(file):
+            if kernel.instead:
+                reason = f"the host launches {kernel.name}, but the code for {kernel.target} has only {kernel.instead}."
+                yield Note("not-covered", str(kernel.target), reason, fix)

@@ -1,6 +1,5 @@
 """NVIDIA's rules for a list, in which a processor has a cubin, PTX, and their `a` and `f` forms."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 
 from offloadarch.core import catalog
@@ -77,11 +76,6 @@ def twin(target: TargetId) -> TargetId:
 def cubin(target: TargetId) -> TargetId:
     """Return a cubin as it is, and the cubin for some PTX. clang knows both only by that name."""
     return twin(target) if target.ptx else target
-
-
-def from_cmake(architectures: str) -> str:
-    """Return the selection that means what this value of CMAKE_CUDA_ARCHITECTURES means: `90` becomes `90+ptx`."""
-    return re.sub(r"(?<![^;\s])([0-9]+[af]?)(?![^;\s])", r"\1+ptx", architectures)
 
 
 def release_of_ptx(version: Version) -> Version:

@@ -19,16 +19,18 @@ message('[' + dependency('scale').get_variable('offloadarch_targets') + ']')"""
     assert "can't build gfx906" in output
 
 
-def test_an_option_that_is_lost_is_reported(work, meson):
-    files = {
-        "meson.build": "project('demo')\nsubproject('one')\nsubproject('two')\n"
-        "subproject('offloadarch', default_options: ['targets=rdna4'])",
-        "subprojects/one/meson.build": "project('one')\nsubproject('offloadarch', default_options: ['targets=mi50'])",
-        "subprojects/two/meson.build": "project('two')\nsubproject('offloadarch', default_options: ['supported=cdna'])",
-    }
-    output = meson_setup(write(work, files), NO_COMPILER, meson=meson)
-    assert "targets=rdna4 in meson.build is lost" in output
-    assert "supported=cdna in subprojects/two/meson.build is lost" in output
+def test_the_user_comes_before_every_default(work, meson):
+    library = "project('one')\ngpus = 'gfx9' + '42'\nsubproject('offloadarch', default_options: ['targets=' + gpus])"
+    top = "project('demo', default_options: ['offloadarch:targets=gfx1100'])\nsubproject('one')"
+    write(work, {"meson.build": top + SHOW, "subprojects/one/meson.build": library})
+    assert "<gfx942>" in meson_setup(work, NO_COMPILER, "-Doffloadarch:targets=gfx942", meson=meson)
+    assert "<gfx942>" in meson_setup(work, "--reconfigure", meson=meson, env={"OFFLOAD_ARCH": "gfx1100"})
+    write(work, {"mine.ini": "[offloadarch:project options]\ntargets = 'gfx942'"})
+    options = {"meson": meson, "env": {"OFFLOAD_ARCH": "mi100"}}
+    assert "<gfx942>" in meson_setup(work, NO_COMPILER, "--native-file", work / "mine.ini", build="file", **options)
+    write(work, {"meson.build": "project('demo')\nsubproject('one')" + SHOW})
+    output = meson_setup(work, NO_COMPILER, build="computed", **options)
+    assert "<gfx908>" in output and "is ignored" not in output
 
 
 def test_the_environment(work, meson):
@@ -50,12 +52,30 @@ def test_match(work):
     assert "has no code in" in meson_setup(work, "--reconfigure", "-Doffloadarch:targets=mi300x", status="fails")
 
 
-def test_a_vendor_that_is_not_built_has_no_say(work):
-    build = "project('demo', 'cpp')\nsubproject('offloadarch', default_options: ['targets=mi300x;h100'])\n"
-    build += "static_library('a', 'a.cpp', dependencies: dependency('offloadarch-hip')) # no CUDA\n"
-    for more, expected in (("", "1"), ("subproject('offloadarch').get_variable('nvcc_flags')", "0")):
-        meson_setup(write(work, {"meson.build": build + more, "a.cpp": ""}), NO_COMPILER, build=expected)
-        assert set(re.findall(r"ALL_MFMA=(.)", (work / expected / "build.ninja").read_text())) == {expected}
+def test_the_definitions_follow_what_the_commands_build(work, meson):
+    build = "project('demo', 'cpp')\ngpu = subproject('offloadarch', default_options: ['targets=mi300x;h100'])\n"
+    build += "note = 'a barracuda'\nstatic_library('a', 'a.cpp', dependencies: dependency('offloadarch-hip'))\n"
+    by_hand = "custom_target(output: 'k.o', command: ['echo', gpu.get_variable('nvcc_flags')])"
+    meson_setup(write(work, {"meson.build": build, "a.cpp": ""}), NO_COMPILER, meson=meson)
+    for more, expected in (("", "1"), (by_hand, "0"), ("", "1")):
+        write(work, {"meson.build": build + more})
+        run(tool("ninja"), "-C", work / "build", "build.ninja")
+        assert set(re.findall(r"ALL_MFMA=(.)", (work / "build/build.ninja").read_text())) == {expected}
+
+
+def test_host_code_is_told_of_wave64_in_a_targets_own_arguments(work):
+    build = "project('demo', 'cpp')\nsubproject('offloadarch', default_options: ['targets=gfx1100'])\n"
+    build += "static_library('a', 'a.cpp', cpp_args: '-mwavefrontsize64', dependencies: dependency('offloadarch-hip'))"
+    source = "#include <offloadarch/arch.h>\nstatic_assert(OFFLOADARCH_WAVE_SIZE == 64);"
+    meson_setup(write(work, {"meson.build": build, "a.cpp": source}), NO_COMPILER)
+    run(tool("ninja"), "-C", work / "build")
+
+
+def test_openmp_loses_no_gpu(work):
+    build = "project('demo', 'cpp')\ngpu = subproject('offloadarch', default_options: ['targets=mi250x;a100'])\n"
+    build += "static_library('a', 'a.cpp', cpp_args: ['-fopenmp'] + gpu.get_variable('flags'))"
+    output = meson_setup(write(work, {"meson.build": build, "a.cpp": ""}), NO_COMPILER, status="fails")
+    assert "no command builds sm_80" in output
 
 
 def test_two_folders_give_the_same_bytes_and_no_path(work, meson):

@@ -1,0 +1,148 @@
+# Describes the build in JSON. A variable named `facts` holds the members of an object, each with a comma after it.
+# Every object ends with an empty member, which takes the last comma.
+# They are joined as text, since string(JSON SET) would parse the whole document again for each one.
+
+function(_offloadarch_escape name)
+  string(REGEX REPLACE "[\\\"]" "\\\\\\0" escaped "${${name}}")
+  set(${name} "${escaped}" PARENT_SCOPE)
+endfunction()
+
+# Adds a member whose value is text.
+function(_offloadarch_put variable key text)
+  _offloadarch_escape(key)
+  _offloadarch_escape(text)
+  set(${variable} "${${variable}}\"${key}\":\"${text}\"," PARENT_SCOPE)
+endfunction()
+
+# Adds a member whose value is an object.
+function(_offloadarch_nest variable key inner)
+  _offloadarch_escape(key)
+  set(${variable} "${${variable}}\"${key}\":{${inner}\"\":\"\"}," PARENT_SCOPE)
+endfunction()
+
+# Adds those of the named properties that are not empty. <owner> is what get_property takes, such as "TARGET;kernels".
+function(_offloadarch_put_properties variable owner)
+  foreach(property IN LISTS ARGN)
+    get_property(_offloadarch_value ${owner} PROPERTY "${property}")
+    if(NOT "${_offloadarch_value}" STREQUAL "")
+      _offloadarch_put(${variable} "${property}" "${_offloadarch_value}")
+    endif()
+  endforeach()
+  set(${variable} "${${variable}}" PARENT_SCOPE)
+endfunction()
+
+# Adds the facts that every request has: those of the whole build, and of this directory and the ones above it.
+function(_offloadarch_describe_build variable)
+  set(build "")
+  _offloadarch_put(build source "${CMAKE_CURRENT_SOURCE_DIR}")
+  _offloadarch_put(build binary "${CMAKE_CURRENT_BINARY_DIR}")
+  _offloadarch_put_properties(build GLOBAL ENABLED_LANGUAGES GENERATOR_IS_MULTI_CONFIG _OFFLOADARCH_MEMORY)
+  _offloadarch_describe_cache(build)
+  set(directories "")
+  set(_offloadarch_directory "${CMAKE_CURRENT_SOURCE_DIR}")
+  while(NOT "${_offloadarch_directory}" STREQUAL "")
+    _offloadarch_describe_directory(directories "${_offloadarch_directory}")
+    get_property(_offloadarch_directory DIRECTORY "${_offloadarch_directory}" PROPERTY PARENT_DIRECTORY)
+  endwhile()
+  _offloadarch_nest(build directories "${directories}")
+  set(${variable} "${${variable}}${build}" PARENT_SCOPE)
+endfunction()
+
+# Adds the cache entries that may name GPUs, each with the normal variable of the same name.
+function(_offloadarch_describe_cache variable)
+  get_cmake_property(names CACHE_VARIABLES)
+  list(FILTER names INCLUDE REGEX "[Aa]rch|ARCH|TARGET|GPU|GFX")
+  set(entries "")
+  foreach(name IN LISTS names _OFFLOADARCH_OWN_VARIABLES)
+    if(DEFINED CACHE{${name}})
+      set(entry "")
+      _offloadarch_put_properties(entry "CACHE;${name}" VALUE TYPE HELPSTRING)
+      # CMake falls back on the cache for a variable that is not set, so the entry is emptied for a moment.
+      set(cached "$CACHE{${name}}")
+      set_property(CACHE "${name}" PROPERTY VALUE "")
+      _offloadarch_put(entry variable "${${name}}")
+      set_property(CACHE "${name}" PROPERTY VALUE "${cached}")
+      _offloadarch_nest(entries "${name}" "${entry}")
+    endif()
+  endforeach()
+  _offloadarch_nest(${variable} cache "${entries}")
+  set(${variable} "${${variable}}" PARENT_SCOPE)
+endfunction()
+
+# Adds a directory, with the variables that carry lists, name compilers and their flags, or were asked for by a plan.
+function(_offloadarch_describe_directory variable directory)
+  string(
+    JOIN "|"
+    pattern
+    "^OFFLOAD_?ARCH"
+    "_(TARGETS|ARCHITECTURES)$"
+    "^CMAKE_[A-Za-z]+_((HOST_)?COMPILER(_ARG1|_ID)?|FLAGS(_.*)?|PLATFORM|SOURCE_FILE_EXTENSIONS)$"
+    "^CMAKE_(BUILD_TYPE|CONFIGURATION_TYPES|GENERATOR|SCRIPT_MODE_FILE|SYSTEM_NAME|TOOLCHAIN_FILE)$"
+    "^CMAKE_(SYSTEM_)?(PREFIX|PROGRAM)_PATH$"
+    "^PROJECT_SOURCE_DIR$"
+  )
+  get_property(names DIRECTORY "${directory}" PROPERTY VARIABLES)
+  list(FILTER names INCLUDE REGEX "${pattern}")
+  get_property(_offloadarch_wanted GLOBAL PROPERTY _OFFLOADARCH_WANTED)
+  set(variables "")
+  foreach(name IN LISTS names _offloadarch_wanted _OFFLOADARCH_OWN_VARIABLES)
+    get_directory_property(value DIRECTORY "${directory}" DEFINITION "${name}")
+    _offloadarch_put(variables "${name}" "${value}")
+  endforeach()
+  set(members "")
+  _offloadarch_nest(members variables "${variables}")
+  _offloadarch_put_properties(members "DIRECTORY;${directory}" PARENT_DIRECTORY COMPILE_OPTIONS IMPORTED_TARGETS)
+  _offloadarch_nest(${variable} "${directory}" "${members}")
+  set(${variable} "${${variable}}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to a member that describes a target, with its sources and the calls of ours that named it.
+function(_offloadarch_describe_target out target)
+  get_property(_offloadarch_lists GLOBAL PROPERTY ENABLED_LANGUAGES)
+  list(TRANSFORM _offloadarch_lists APPEND _ARCHITECTURES)
+  get_property(home TARGET "${target}" PROPERTY SOURCE_DIR)
+  set(members "")
+  _offloadarch_put(members name "${target}")
+  _offloadarch_put_properties(members "TARGET;${target}" ${_offloadarch_lists} NAME TYPE IMPORTED SOURCE_DIR SOURCES
+    COMPILE_DEFINITIONS COMPILE_FLAGS COMPILE_OPTIONS LINK_LIBRARIES INTERFACE_COMPILE_DEFINITIONS
+    INTERFACE_COMPILE_OPTIONS INTERFACE_LINK_LIBRARIES INTERFACE_SOURCES OFFLOADARCH_TARGETS _EP_CMAKE_ARGS
+    _EP_CMAKE_CACHE_ARGS _EP_CONFIGURE_COMMAND _EP_BUILD_COMMAND
+  )
+  get_property(_offloadarch_calls TARGET "${target}" PROPERTY _OFFLOADARCH_CALLS)
+  _offloadarch_nest(members calls "${_offloadarch_calls}")
+  _offloadarch_describe_sources(sources "${target}")
+  _offloadarch_nest(members sources "${sources}")
+  set(member "")
+  _offloadarch_nest(member "${target} in ${home}" "${members}")
+  set(${out} "${member}" PARENT_SCOPE)
+endfunction()
+
+function(_offloadarch_describe_sources out target)
+  get_property(_offloadarch_sources TARGET "${target}" PROPERTY SOURCES)
+  get_property(home TARGET "${target}" PROPERTY SOURCE_DIR)
+  _offloadarch_names_in(names "${_offloadarch_sources}")
+  set(sources "")
+  foreach(name IN LISTS names)
+    cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${home}" OUTPUT_VARIABLE path)
+    set(members "")
+    foreach(property LANGUAGE HEADER_FILE_ONLY COMPILE_FLAGS COMPILE_OPTIONS)
+      get_source_file_property(value "${path}" TARGET_DIRECTORY "${target}" ${property})
+      if(NOT value MATCHES "^(NOTFOUND)?$")
+        _offloadarch_put(members ${property} "${value}")
+      endif()
+    endforeach()
+    if(NOT members STREQUAL "")
+      set(source "")
+      _offloadarch_nest(source "${name}" "${members}")
+      string(APPEND sources "${source}")
+    endif()
+  endforeach()
+  set(${out} "${sources}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to the items of a list, and to whatever may be a name inside its generator expressions.
+function(_offloadarch_names_in out items)
+  string(REGEX REPLACE "\\$<[A-Za-z_0-9]*:?|>[:,]?" ";" names "${items}")
+  list(REMOVE_ITEM names "")
+  set(${out} "${names}" PARENT_SCOPE)
+endfunction()

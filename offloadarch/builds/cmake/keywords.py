@@ -1,0 +1,113 @@
+"""Reads the keywords of offloadarch_select and offloadarch_resolve, and the user's switches that override them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from offloadarch.builds.cmake.expressions import is_true
+from offloadarch.builds.cmake.facts import BuildFacts, split
+from offloadarch.core.model import models
+from offloadarch.selection.request import build_options
+from offloadarch.support.errors import OffloadArchError, failure
+from offloadarch.support.wording import listed, suggestion
+
+# The options that the person who builds can override, with OFFLOAD_ARCH_<NAME>, each with its help.
+_LEFT_TO_PROJECT = "; empty leaves it to the project"
+SWITCHES = {
+    "generics": f"keep, expand or fold generic GPU targets{_LEFT_TO_PROJECT}",
+    "fallback": "GPUs that stand in for native on a machine that has none",
+    "strict": f"ON fails where a GPU would be left out{_LEFT_TO_PROJECT}",
+    "skip_unsupported": f"ON drops named GPUs that can't be built{_LEFT_TO_PROJECT}",
+    "compress": f"ON compresses the device code{_LEFT_TO_PROJECT}",
+}
+# The keywords that are not the resolver's options.
+_OWN_KEYWORDS = {"match": list, "compiler_flags": list, "compiler": str, "language": str}
+_MAY_BE_EMPTY = ("targets", "require", "compiler_flags")
+_FLAG_WITH_A_VALUE = r"-([A-Za-z]|i[a-z]+|X.*|mllvm|ccbin|-[a-z-]+)"
+
+
+def arguments_of(facts: BuildFacts) -> list[str]:
+    """Return the arguments of the call. CMake has put a backslash before each semicolon that is inside one."""
+    return [argument.replace("\\;", ";") for argument in re.split(r"(?<!\\);", facts["arguments"])]
+
+
+def parse(arguments: Sequence[str], selection_keyword: str) -> dict[str, Any]:
+    """Return each keyword's value by the name of its option. A list is one text with semicolons."""
+    kinds = _kinds(selection_keyword)
+    names = {keyword(name): name for name in kinds}
+    given: dict[str, list[str]] = {}
+    current = None
+    for argument in arguments:
+        if argument in names:
+            given.setdefault(names[argument], [])
+            current = None if kinds[names[argument]] is bool else names[argument]
+        elif current and kinds[current] is list:
+            given[current].append(argument)
+        elif current:
+            given[current], current = [argument], None
+        elif argument:
+            raise _unknown(argument, selection_keyword)
+    for name, values in given.items():
+        if not values and kinds[name] is not bool and name not in _MAY_BE_EMPTY:
+            raise failure("bad-option", name, f"{keyword(name)} has no value.", "Give it one, or leave it out.")
+    options: dict[str, Any] = {name: kinds[name] is bool or ";".join(values) for name, values in given.items()}
+    _check_flags(split(options.get("compiler_flags", "")), selection_keyword)
+    return options
+
+
+def with_switches(options: Mapping[str, Any], facts: BuildFacts) -> dict[str, Any]:
+    overridden = dict(options)
+    for name in SWITCHES:
+        value = facts.current.get(switch(name))
+        if value:
+            overridden[name] = is_true(value) if build_options()[name] is bool else value
+    return overridden
+
+
+def keyword(option: str) -> str:
+    """Return an option's keyword. One that is named after a language must not be taken for LANGUAGE's value."""
+    return f"{option.upper()}_TOOLKIT" if option in models() else option.upper()
+
+
+def switch(option: str) -> str:
+    return f"OFFLOAD_ARCH_{option.upper()}"
+
+
+def as_typed_in_select(option: str) -> str:
+    """Return the name by which a CMake user sets one of the resolver's options, for the advice in a message."""
+    if option in SWITCHES:
+        return switch(option)
+    if option == "compiler_flags":
+        return "CMAKE_<LANG>_FLAGS, or the project's COMPILER_FLAGS"
+    return f"the project's {keyword(option)}"
+
+
+def hint(error: OffloadArchError, selection_keyword: str) -> str:
+    """Return a hint if an unknown word looks like a mistyped keyword, which was read as one more item of a list."""
+    cause = error.details[0]
+    if cause.code != "unknown-word" or not re.fullmatch("[A-Z_]{4,}", cause.subject):
+        return ""
+    keywords = [keyword(name) for name in _kinds(selection_keyword)]
+    sentences = [
+        "If it is meant as a keyword, it is an unknown keyword.",
+        suggestion(cause.subject, keywords),
+        f"The keywords are {listed(keywords)}.",
+    ]
+    return "".join(f" {sentence}" for sentence in sentences if sentence)
+
+
+def _kinds(selection_keyword: str) -> dict[str, type]:
+    options = {name: kind for name, kind in build_options().items() if name != "selection"}
+    return {selection_keyword: list, **options, **_OWN_KEYWORDS}
+
+
+def _check_flags(flags: Sequence[str], selection_keyword: str) -> None:
+    """A word in capitals is a mistyped keyword, unless the flag before it takes a value, as in -I INCLUDE."""
+    for previous, flag in zip(["", *flags], flags, strict=False):
+        if re.fullmatch("[A-Z_]+", flag) and not re.fullmatch(_FLAG_WITH_A_VALUE, previous):
+            raise _unknown(flag, selection_keyword)
+
+
+def _unknown(word: str, selection_keyword: str) -> OffloadArchError:
+    known = listed(keyword(name) for name in _kinds(selection_keyword))
+    return failure("bad-option", word, f"unknown keyword '{word}'.", f"The keywords are {known}.")

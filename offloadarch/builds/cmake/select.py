@@ -1,0 +1,290 @@
+"""Plans offloadarch_select and offloadarch_resolve: from their keywords to a list, and the variables that carry it."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from offloadarch.builds.cmake import compilers, keywords, users_lists
+from offloadarch.builds.cmake.expressions import is_true
+from offloadarch.builds.cmake.facts import split
+from offloadarch.builds.cmake.plan import CMakePlan, Selected
+from offloadarch.builds.emit import text
+from offloadarch.builds.emit.values import Values
+from offloadarch.builds.plan.precedence import Winner, Wish, choose
+from offloadarch.core.compiler import flag_lists
+from offloadarch.core.model import Model, models, reached_by
+from offloadarch.core.target_id import TargetId
+from offloadarch.selection.request import Command, Request, from_build, joined
+from offloadarch.selection.resolution import Resolution
+from offloadarch.support import installation
+from offloadarch.support.errors import failure
+from offloadarch.support.files import write_text
+from offloadarch.support.notes import Spelling, texts
+from offloadarch.support.wording import listed
+
+
+def select(plan: CMakePlan, options: Mapping[str, Any], is_hooks: bool = False) -> None:
+    facts = plan.facts
+    is_top = not facts.current.parent
+    plan.memory["is_standing_by"] = False
+    declare_switches(plan)
+    options = _with_libraries(plan, keywords.with_switches(options, facts))
+    commands = compilers.choose(plan, options)
+    above = None if is_top else plan.selection_for(facts.current)
+    if above:
+        source, parts = "the parent project", above[1].users_lists
+        options |= _inherited(above[1])
+    else:
+        source, parts = _choose(plan, options, commands)
+
+    resolution = plan.resolve(request_for(plan, options, commands))
+    _publish(plan, "OffloadArch", resolution, keywords.as_typed_in_select)
+    targets = [str(target) for target in resolution.targets]
+    plan.say(f"{' '.join(targets)} (from {source}; asked {listed(resolution.asked) or 'no compiler'})")
+    result = os.path.join(facts["binary"], "offloadarch.json")
+    write_text(result, text.document(Values(resolution, spelling=keywords.as_typed_in_select)))
+    plan.outputs.append(result)
+
+    in_force = {name: value for name, value in parts.items() if not reached_by(models()[name], resolution.targets)}
+    _set_variables(plan, resolution.targets, in_force, is_top)
+    selected = Selected(
+        options,
+        targets,
+        {name: list(flags) for name, flags in resolution.compression.items()},
+        {name: as_words(each) for name, each in commands.items()},
+        in_force,
+        not is_top or any(compilers.has_package(facts, facts.current, model) for model in models().values()),
+        is_hooks,
+    )
+    plan.memory.setdefault("selections", {})[facts.current.path] = selected
+    if not facts.is_script:
+        watch_compilers(plan)
+        plan.add("finish")
+
+
+def resolve(plan: CMakePlan) -> None:
+    prefix, *arguments = keywords.arguments_of(plan.facts)
+    options = _with_libraries(plan, keywords.parse(arguments, "targets")) if prefix != "TARGETS" else {}
+    if "targets" not in options:
+        example = "offloadarch_resolve(mfma TARGETS cdna)"
+        raise failure("bad-option", prefix, f"offloadarch_resolve needs a prefix and TARGETS: {example}.")
+    options["selection"] = options.pop("targets")
+    resolution = plan.resolve(request_for(plan, options, compilers.choose(plan, options)))
+    _publish(plan, prefix, resolution, keywords.keyword)
+
+
+def resolve_edited_list(plan: CMakePlan) -> None:
+    """Answer for a value of <prefix>_TARGETS that no call gave, because the project has changed it."""
+    options = {"selection": plan.facts["arguments"]}
+    resolution = Resolution(())
+    if options["selection"]:
+        resolution = plan.resolve(request_for(plan, options, compilers.choose(plan, {})))
+    _announce(plan, options["selection"], resolution, keywords.keyword)
+
+
+def request_for(plan: CMakePlan, options: Mapping[str, Any], commands: Mapping[str, Sequence[Command]]) -> Request:
+    part = options.get("replaced_part")
+    return from_build(options)._replace(
+        build_compilers=tuple(command for each in commands.values() for command in each),
+        libraries=tuple((name, targets) for name, targets in options.get("libraries", ())),
+        replaced_part=(part[0], part[1]) if part else None,
+        unused=joined(split(options.get("default", ""))),
+        cache_dir=os.path.join(plan.work, "answers"),
+    )
+
+
+def users_targets(plan: CMakePlan, model: Model, value: str, commands: Sequence[Command]) -> tuple[TargetId, ...]:
+    """Return the targets that CMake builds for the user's own list of one model."""
+    options = {"selection": model.vendors[0], "replaced_part": _as_part(model, value), "allow_empty": True}
+    return plan.resolve(request_for(plan, options, {model.name: commands})).targets
+
+
+def as_words(commands: Iterable[Command]) -> list[list[str]]:
+    return [[command.program, *command.flags] for command in commands]
+
+
+def declare_switches(plan: CMakePlan) -> None:
+    """Declare the variables for the person who builds, so that `cmake -LH` lists them."""
+    plan.add("declare", "OFFLOAD_ARCH", "", "GPUs to build for, such as cdna;rdna3, mi300x or native")
+    for option, help_text in keywords.SWITCHES.items():
+        plan.add("declare", keywords.switch(option), "", help_text)
+    plan.add("declare", "OFFLOAD_ARCH_VERIFY", "ON", "ON, WARN or OFF: check that built files hold their GPU targets")
+
+
+def watch_compilers(plan: CMakePlan) -> None:
+    """Have CMake call when it has found a compiler, which is just before it tests that compiler with the list."""
+    for model in models().values():
+        if model.cmake_language:
+            plan.watch(f"CMAKE_{model.cmake_language}_COMPILER_LOADED", "change", ".*")
+
+
+def _with_libraries(plan: CMakePlan, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Add the list of each library after MATCH. A header-only library has none, since it works on every GPU."""
+    libraries = []
+    for name in split(options.get("match", "")):
+        library = plan.facts.target_named(name, plan.facts.current)
+        if library is None:
+            raise failure("bad-option", name, f"MATCH: there is no target '{name}'.", "Find its package first.")
+        if library.get("OFFLOADARCH_TARGETS"):
+            libraries.append((name, library.get("OFFLOADARCH_TARGETS")))
+        elif library.get("TYPE") != "INTERFACE_LIBRARY":
+            fix = (
+                "Its project must call offloadarch_apply and offloadarch_install. "
+                "Or set its OFFLOADARCH_TARGETS property to what `offloadarch inspect` finds in it."
+            )
+            raise failure("bad-option", name, f"MATCH: {name} does not say what it was built for.", fix)
+    return {**options, "libraries": libraries}
+
+
+def _inherited(parent: Selected) -> dict[str, Any]:
+    """Return the options with which a subproject narrows its parent's list."""
+    options: dict[str, Any] = {"selection": ";".join(parent.targets), "skip_unsupported": True}
+    for name, value in parent.users_lists.items():
+        if not is_true(value):
+            options["replaced_part"] = _as_part(models()[name], value)
+    return options
+
+
+def _choose(
+    plan: CMakePlan, options: dict[str, Any], commands: Mapping[str, Sequence[Command]]
+) -> tuple[str, dict[str, str]]:
+    """Put the selection that counts into `options`. Return where it came from, and the user's lists for CMake."""
+    wishes, parts = users_lists.wishes(plan), users_lists.parts(plan)
+    if not plan.facts.current.parent:
+        users = {wish.place: wish.selection for wish in wishes}
+        plan.memory["users"] = dict.fromkeys(users_lists.list_variables(), "") | users
+        plan.memory["users"] |= {models()[name].cmake_variables[0]: value for name, value in parts.items()}
+    default = Wish("DEFAULT", options.get("default", ""))
+    match = Wish("MATCH", options["match"] if options["libraries"] else "")
+    winner = choose(wishes, users_lists.remembered(plan, "OFFLOAD_ARCH"), default, match)
+    for warning in winner.warnings:
+        plan.warn(warning)
+    options["selection"] = winner.selection
+    source = winner.source
+    for name, value in parts.items():
+        model = models()[name]
+        if winner.is_users:
+            counts = _join(plan, options, commands, model, value, winner)
+        else:
+            options["replaced_part"] = _as_part(model, value)
+            counts = is_true(value)
+        source += f", and {model.cmake_variables[0]}: {value}" if counts else ""
+    return source, parts
+
+
+def _join(
+    plan: CMakePlan,
+    options: dict[str, Any],
+    commands: Mapping[str, Sequence[Command]],
+    model: Model,
+    value: str,
+    winner: Winner,
+) -> bool:
+    """Add the user's list for one model to their request, if that has no target for it. Return whether it did."""
+    lenient = {**options, "allow_empty": True}
+    held = reached_by(model, plan.resolve(request_for(plan, lenient, commands)).targets)
+    if held:
+        if value != ";".join(model.cmake_architectures(held)):
+            reason = f"{model.cmake_variables[0]}={value} is ignored, as {winner.source} has {model.title} targets."
+            plan.warn(f"{reason} Put them in OFFLOAD_ARCH.")
+        return False
+    # An image may set that variable for every build, also for those that never use the model.
+    if not is_true(value) or users_lists.is_from_environment(plan, model, value):
+        return False
+    supported = {"selection": model.vendors[0], "supported": options.get("supported"), "allow_empty": True}
+    if not plan.resolve(request_for(plan, supported, {})).targets:
+        return False
+    own = users_targets(plan, model, value, commands.get(model.name, ()))
+    options["selection"] = ";".join([options["selection"], *map(str, own)])
+    return True
+
+
+def _as_part(model: Model, value: str) -> tuple[str, str]:
+    return model.vendors[0], model.read_cmake_architectures(value) if is_true(value) else ""
+
+
+def _publish(plan: CMakePlan, prefix: str, resolution: Resolution, spelling: Spelling) -> None:
+    """Set <prefix>_TARGETS and its siblings."""
+    lists = Values(resolution).lists()
+    _announce(plan, ";".join(lists["targets"]), resolution, spelling)
+    for name, items in lists.items():
+        plan.add(
+            "set" if items or not name.endswith("_flags") else "unset", f"{prefix}_{name.upper()}", ";".join(items)
+        )
+    for each in flag_lists():
+        plan.watch(f"{prefix}_{each.name.upper()}", "read", each.model)
+    compression = json.dumps(resolution.compression)
+    plan.add("set" if resolution.compression else "unset", f"_offloadarch_compression_{prefix}", compression)
+
+
+def _announce(plan: CMakePlan, cmake_list: str, resolution: Resolution, spelling: Spelling) -> None:
+    """Print the notes on a list, and leave with CMake what offloadarch_apply needs in order to give it to a target."""
+    for note in texts(resolution.details, spelling):
+        plan.say(f"note: {note}")
+    for path in resolution.depends_on:
+        plan.add("depend", path.replace(os.sep, "/"))
+    properties = {"OFFLOADARCH_TARGETS": ";".join(map(str, resolution.targets))}
+    packages = []
+    for model in models().values():
+        values = model.cmake_values(reached_by(model, resolution.targets))
+        if model.cmake_language and values:
+            properties[f"{model.cmake_language}_ARCHITECTURES"] = values[model.cmake_variables[0]]
+        if model.cmake_package:
+            packages.append(model.cmake_package.target)
+            plan.add("global", f"_offloadarch_flag {model.cmake_package.target}", model.cmake_package.flag)
+            for name in model.cmake_package.names:
+                plan.watch(f"{name}_CONFIG", "package")  # find_package sets it, just after it has read that file
+    plan.add("global", "_OFFLOADARCH_PACKAGES", ";".join(packages))
+    plan.add("global", f"_offloadarch_list {cmake_list}", json.dumps(properties))
+
+
+def _set_variables(plan: CMakePlan, targets: Sequence[TargetId], in_force: Mapping[str, str], is_top: bool) -> None:
+    """Set the variables that carry the list, here and, through OffloadArch_FORWARD, in another build.
+
+    Both a normal variable and a cache entry are needed: the one hides the other, and hip-config reads a cache entry
+    that it never updates.
+    """
+    forwarded = [_cache_command("OFFLOAD_ARCH", ";".join(map(str, targets)), 'STRING "Forwarded by offloadarch" FORCE')]
+    for model in models().values():
+        own = reached_by(model, targets)
+        values = {model.cmake_variables[0]: in_force[model.name]} if model.name in in_force else model.cmake_values(own)
+        for name in model.cmake_variables:
+            if is_top and name in values:
+                users_lists.set_derived(plan, name, values[name])
+            elif is_top:
+                plan.add("uncache", name)
+            elif name in plan.facts.cache:
+                plan.add("type", name)  # or else, under CMP0126 OLD, a package's set(CACHE) removes the variable
+        for name, value in values.items():
+            plan.add("set", name, value)
+            forwarded.append(_cache_command(name, value, 'STRING "Forwarded by offloadarch" FORCE'))
+            if model.name not in in_force:  # if the other build uses offloadarch too, it must take this as derived
+                forwarded.append(_cache_command(users_lists.left_entry(name), value, 'INTERNAL ""'))
+        for name, (value, overriding) in model.cmake_defaults.items():
+            if not own or overriding in plan.environment:
+                continue
+            forwarded.append(_cache_command(name, value, 'STRING "Forwarded by offloadarch"'))
+            if not is_true(plan.facts.current.get(name)):
+                plan.add("set", name, value)
+    package = os.path.join(installation.root(), "cmake").replace(os.sep, "/")
+    forwarded.append(_cache_command("OffloadArch_DIR", package, 'PATH "Forwarded by offloadarch"'))
+    _forward(plan, "".join(forwarded))
+
+
+def _cache_command(name: str, value: str, how: str) -> str:
+    quoted = "".join(f"\\{character}" if character in '\\"$' else character for character in value)
+    return f'set({name} "{quoted}" CACHE {how})\n'
+
+
+def _forward(plan: CMakePlan, commands: str) -> None:
+    """Set OffloadArch_FORWARD to a -C argument. A -D would not do, as CMAKE_ARGS splits it at each semicolon.
+
+    The file is named after its text, so that a changed list makes the other build configure again.
+    """
+    path = f"{plan.work}/forward-{hashlib.sha256(os.fsencode(commands)).hexdigest()[:32]}.cmake"
+    write_text(path, commands)
+    plan.outputs.append(path)
+    plan.add("set", "OffloadArch_FORWARD", f"-C{path}")
+    plan.watch("OffloadArch_FORWARD", "read", "forward")

@@ -1,0 +1,165 @@
+"""Works out how each source of a CMake target is really compiled, whichever way its options were given."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from offloadarch.builds.cmake import expressions
+from offloadarch.builds.cmake.compilers import configurations, flags_of, words
+from offloadarch.builds.cmake.expressions import ALWAYS, NEVER, Context, ListItem, is_true
+from offloadarch.builds.cmake.facts import BuildFacts, BuildTarget, split
+from offloadarch.builds.plan.usage import targets_of, usage_of
+from offloadarch.core.compiler import FlagList, flag_lists
+from offloadarch.core.model import Model, models, reached_by
+from offloadarch.core.target_id import TargetId
+from offloadarch.selection.items import plain_ids
+from offloadarch.support.errors import OffloadArchError
+
+
+class Compiled(NamedTuple):
+    """How a source is compiled."""
+
+    # None if its options name targets, and yet switch on no model that we know.
+    model: Model | None
+    # What gives it a list: the name of its language, or a package's target. It is empty if only its options do.
+    giver: str
+    # The list that it is given in that way, or None if that is not known, as with `all-major`.
+    given: frozenset[TargetId] | None
+    # The targets that its options name, and those that it is built for in the end.
+    named: frozenset[TargetId]
+    built: frozenset[TargetId]
+    options: Sequence[ListItem]
+
+    @property
+    def has_device_code(self) -> bool:
+        return bool(self.giver or self.built)
+
+
+class TargetSources:
+    """The sources of one of CMake's targets. `replacement` is the list that it gets in place of a package's."""
+
+    def __init__(self, facts: BuildFacts, target: BuildTarget, replacement: Sequence[TargetId] | None) -> None:
+        self.target = target
+        self.home = facts.home(target)
+        self._facts = facts
+        self._replacement = replacement
+        self._context = {
+            f"{language}_COMPILER_ID": self.home.get(f"CMAKE_{language}_COMPILER_ID") for language in facts.languages
+        }
+        if not facts.is_multi_config:
+            self._context["CONFIG"] = self.home.get("CMAKE_BUILD_TYPE")
+        # The libraries whose definitions, options and sources reach this target.
+        self.used = self._linked({**self._context, "LINK_ONLY": NEVER})
+        self._known: dict[tuple[str, str, str], Compiled] = {}
+        # The sources that are compiled for a model, by their path.
+        self.sources = {
+            path: compiled
+            for path, language, properties in self._compiled_files()
+            if (compiled := self.compiled(language, properties)).model or compiled.built
+        }
+
+    @property
+    def linked(self) -> list[BuildTarget]:
+        return self._linked(self._context)
+
+    def compiled(self, language: str, properties: Mapping[str, str]) -> Compiled:
+        """Return how a source of this target is compiled, given its language and its own properties."""
+        key = language, properties.get("COMPILE_FLAGS", ""), properties.get("COMPILE_OPTIONS", "")
+        if key not in self._known:
+            self._known[key] = self._work_out(language, properties)
+        return self._known[key]
+
+    def _work_out(self, language: str, properties: Mapping[str, str]) -> Compiled:
+        context = {**self._context, "COMPILE_LANGUAGE": language}
+        model, giver, given = self._list_for(language)
+        common = [
+            ListItem(flag, ALWAYS if "CONFIG" in context else f"$<CONFIG:{configuration}>")
+            for configuration in configurations(self._facts)
+            for flag in flags_of(self.home, language, configuration)
+        ]
+        own = _options(self.target.properties, context)
+        for library in self.used:
+            if library.name != giver:
+                own += _options({"COMPILE_OPTIONS": library.get("INTERFACE_COMPILE_OPTIONS")}, context)
+        of_source = _options(properties, context)
+        options = [*common, *own, *of_source]
+        usage = usage_of(self.target.name, _texts(options))
+        if model is None:
+            return Compiled(usage.model, "", None, usage.targets, usage.targets, options)
+        spelling = flag_list_of(model, context.get(f"{language}_COMPILER_ID", ""))
+        # A language's flags come before the target's options, and a package's come after them.
+        before, after = (common, [*own, *of_source]) if giver == language else ([*common, *own], of_source)
+        built = targets_of(spelling, [*_texts(before), *spelling.flags(sorted(given or ())), *_texts(after)])
+        return Compiled(model, giver, given, frozenset(reached_by(model, usage.targets)), built, options)
+
+    def _list_for(self, language: str) -> tuple[Model | None, str, frozenset[TargetId] | None]:
+        """Return the model in which this target compiles a language by itself, what gives it a list, and that list."""
+        for model in models().values():
+            if model.cmake_language == language:
+                return model, language, _architectures(model, self.target.get(f"{language}_ARCHITECTURES"))
+        for model in models().values() if language == "CXX" else ():
+            for library in self.used:
+                if model.cmake_package and library.name == model.cmake_package.target:
+                    own = self._replacement and reached_by(model, self._replacement)
+                    return model, library.name, frozenset(own or package_list(model, library))
+        return None, "", None
+
+    def _compiled_files(self) -> Iterator[tuple[str, str, Mapping[str, str]]]:
+        """Yield the path, the language and the properties of each source that a compiler gets."""
+        lists = [self.target.get("SOURCES"), *(library.get("INTERFACE_SOURCES") for library in self.used)]
+        by_extension = {
+            f".{extension}": language
+            for language in self._facts.languages
+            for extension in split(self.home.get(f"CMAKE_{language}_SOURCE_FILE_EXTENSIONS"))
+        }
+        for name, _ in expressions.items(";".join(lists), self._context):
+            properties = self.target.sources.get(name, {})
+            language = properties.get("LANGUAGE") or by_extension.get(os.path.splitext(name)[1], "")
+            if language in self._facts.languages and not is_true(properties.get("HEADER_FILE_ONLY", "")):
+                yield os.path.normpath(os.path.join(self.home.path, name)), language, properties
+
+    def _linked(self, context: Context) -> list[BuildTarget]:
+        """Return every library that the target links, however indirectly."""
+        found: dict[str, BuildTarget] = {}
+        pending = [self.target.get("LINK_LIBRARIES")]
+        for links in pending:
+            for name, _ in expressions.items(links, context):
+                library = self._facts.target_named(name, self.home)
+                if library and library.name not in found:
+                    found[library.name] = library
+                    pending.append(library.get("INTERFACE_LINK_LIBRARIES"))
+        return list(found.values())
+
+
+def package_list(model: Model, package: BuildTarget) -> list[TargetId]:
+    """Return the list that a package has written into its target."""
+    options = _options({"COMPILE_OPTIONS": package.get("INTERFACE_COMPILE_OPTIONS")}, {})
+    return sorted(targets_of(flag_list_of(model), _texts(options)))
+
+
+def flag_list_of(model: Model, cmake_id: str = "") -> FlagList:
+    """Return how a compiler spells a model's targets, or how the model's usual compiler does."""
+    candidates = [each for each in flag_lists() if each.model == model.name]
+    return next((each for each in candidates if each.cmake_id == cmake_id), candidates[0])
+
+
+def _architectures(model: Model, value: str) -> frozenset[TargetId] | None:
+    try:
+        return frozenset(plain_ids(model.read_cmake_architectures(value)) if is_true(value) else ())
+    except OffloadArchError:
+        return None
+
+
+def _options(properties: Mapping[str, str], context: Context) -> list[ListItem]:
+    """Return the words that COMPILE_FLAGS and COMPILE_OPTIONS put on a command line."""
+    found = []
+    for item in expressions.items(";".join(properties.get("COMPILE_FLAGS", "").split()), context):
+        found.append(item._replace(text=item.text.strip("\"'")))
+    for item in expressions.items(properties.get("COMPILE_OPTIONS", ""), context):
+        texts = words(item.text.removeprefix("SHELL:")) if item.text.startswith("SHELL:") else [item.text]
+        found += [item._replace(text=text) for text in texts]
+    return found
+
+
+def _texts(options: Sequence[ListItem]) -> list[str]:
+    return [option.text for option in options if "$<" not in option.text]

@@ -1,0 +1,59 @@
+"""Reads what the commands of a finished Meson setup do with the list."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from offloadarch.builds.plan.usage import Usage, check_nothing_is_lost, usage_of
+from offloadarch.core.compiler import flag_lists
+from offloadarch.core.model import models
+from offloadarch.core.target_id import TargetId
+
+
+class Evidence(NamedTuple):
+    """What a project's commands show that changes its definitions."""
+
+    vendors: list[str]
+    # The flags that the headers must be told of, such as -mwavefrontsize64, which all its GPU commands have.
+    flags: list[str]
+
+
+def examine(build: str, targets: Sequence[TargetId]) -> tuple[Evidence, list[str]]:
+    """Return what the commands show, and any warnings. Raises an error if they lose a GPU of the list."""
+    commands = [(usage, words) for usage, words in _commands(build, targets) if usage.targets]
+    vendors = sorted({target.vendor for usage, _ in commands for target in usage.targets})
+    # Within a vendor, a library may narrow the list for itself.
+    of_those_vendors = [target for target in targets if target.vendor in vendors]
+    names = {each.model: each.name for each in reversed(flag_lists()) if each.flags(targets)}
+    how = f"Give it the variables {' and '.join(sorted(names.values()))}"
+    check_nothing_is_lost(targets, [usage for usage, _ in commands], of_those_vendors, how)
+
+    flags, warnings = [], []
+    for model in models().values():
+        own = [each for each in commands if any(target.vendor in model.vendors for target in each[0].targets)]
+        for macro, (on, off) in model.flag_definitions.items():
+            with_flag = [each for each in own if [word for word in each[1] if word in (on, off)][-1:] == [on]]
+            untold = [usage.name for usage, words in with_flag if not any(macro in word for word in words)]
+            if with_flag and len(with_flag) == len(own):
+                flags.append(on)
+            elif untold:
+                warnings.append(f"{untold[0]} has {on}, unlike other GPU sources. Give its target -D{macro} too.")
+    return Evidence(vendors, flags), warnings
+
+
+def _commands(build: str, targets: Sequence[TargetId]) -> Iterator[tuple[Usage, list[str]]]:
+    """Yield each different command of build.ninja that mentions one of the targets, with its words."""
+    names = {name for target in targets for name in (target.processor, str(target))}
+    seen = set()
+    output = ""
+    with open(os.path.join(build, "build.ninja"), encoding="utf-8", errors="surrogateescape") as file:
+        for escaped in file:
+            line = re.sub(r"\$([ :$])", r"\1", escaped)
+            if line.startswith("build "):
+                output = line.split()[1].rstrip(":")
+            elif line.startswith((" ARGS = ", " COMMAND = ")) and line not in seen and any(map(line.count, names)):
+                seen.add(line)
+                words = [word.strip('"') for word in shlex.split(line, posix=os.name != "nt")]
+                yield usage_of(output, words), words

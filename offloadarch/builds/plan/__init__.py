@@ -1,0 +1,1 @@
+"""What the plans for CMake and for Meson share."""

@@ -1,0 +1,12 @@
+from offloadarch.core.model import Model
+
+
+class Spark(Model):
+    name = "spark"
+    title = "Spark"
+    vendors = ("acme",)
+    switches = ("-DSPARK",)
+    cmake_variables = ("SPARK_ARCHITECTURES",)
+
+
+PART = Spark()
