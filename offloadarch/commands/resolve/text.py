@@ -7,6 +7,7 @@ from offloadarch.commands.resolve.command import resolve, steer
 from offloadarch.commands.resolve.options import ResolveRequest
 from offloadarch.selection.request import Request
 from offloadarch.support.errors import failure
+from offloadarch.support.options import as_flag
 from offloadarch.support.wording import escaped, listed
 
 
@@ -37,7 +38,7 @@ def _print_words(request: Request, tool: str, form: str) -> None:
 def render(request: Request, form: str, explain: bool = False) -> str:
     """Resolve a request, print its notes, and return its list in this format."""
     resolution = resolve(request)
-    text = EMITTERS[form](Values(resolution, request.selection, output.as_flag))
+    text = EMITTERS[form](Values(resolution, request.selection, as_flag))
     if explain:
         for target in resolution.targets:
             output.say(escaped(f"note: {target} comes from {listed(resolution.origins[target])}."))
