@@ -18,6 +18,7 @@ class _HipFlags(FlagList):
     name = "flags"
     model = "hip"
     cmake_id = "Clang"
+    clearing_flags = ("--no-offload-arch=all",)
     reads_banner = True
     loners = (SPIRV,)
     default_processor = "gfx906"
@@ -43,6 +44,7 @@ class _CudaFlags(FlagList):
     name = "cuda_flags"
     model = "cuda"
     cmake_id = "Clang"
+    clearing_flags = ("--no-offload-arch=all", "--no-cuda-include-ptx=all")
     is_second_choice = True
 
     def flags(self, targets: Sequence[TargetId]) -> list[str]:

@@ -75,6 +75,8 @@ class FlagList(Protocol):
     model: str
     # CMake's ID of the compiler, such as "NVIDIA".
     cmake_id: str
+    # After these, earlier flags for targets no longer count. With none, the compiler can't take a target back.
+    clearing_flags: tuple[str, ...] = ()
     # A compiler that is named for no model leaves this one to another compiler of the build, if there is one.
     is_second_choice: bool = False
     # `refusals` sets the banner or raises AnotherCompiler, so it may be tried before `--version`, which saves a run.

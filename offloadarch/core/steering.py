@@ -26,6 +26,10 @@ class ToolRules:
         """Return what the tool will really build for these targets, whose processors it knows."""
         return targets
 
+    def meaning(self, value: str, style: str, dialect: Dialect) -> str:
+        """Return the selection that means what a tool means by a value in this style."""
+        return value
+
 
 def tool_rules(vendor: str) -> ToolRules:
     return plugins.vendor_part(vendor, "steering") or ToolRules()

@@ -86,9 +86,9 @@ class Request(NamedTuple):
     build_compilers: tuple[Command, ...] = ()
     # The name and the list of each library to match. They act as `supported`, and stand in for an empty selection.
     libraries: tuple[tuple[str, str], ...] = ()
-    # A vendor, and the selection that replaces its targets among those that `selection` has or may detect. It may be
-    # empty, and `all` and `all-major` mean what the compiler makes of them.
-    replaced_part: tuple[str, str] | None = None
+    # Vendors, each with the selection that replaces its targets among those that `selection` has or may detect. That
+    # may be empty, and `all` and `all-major` mean what the vendor's compiler makes of them.
+    replaced_parts: tuple[tuple[str, str], ...] = ()
     # A selection that is only checked for mistakes, such as a project's default when the user has asked for another.
     unused: str = ""
     cache_dir: str | None = None

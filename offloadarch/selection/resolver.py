@@ -47,10 +47,7 @@ class _Resolver:
             self._limits.append(supported.by_project(request.supported, expansion))
         self._limits += [supported.by_library(name, targets) for name, targets in request.libraries]
 
-        if request.replaced_part is None:
-            self._asked = Expansion(request.selection, world, fallback)
-        else:
-            self._asked = replaced_part.expand_with(*request.replaced_part, request.selection, world, fallback)
+        self._asked = replaced_part.expand_with(request.replaced_parts, request.selection, world, fallback)
         self._ledger = Ledger(request.skip_unsupported, request.strict)
         self._ledger.note(*self._asked.notes, *notes_on_limits)
         self._picks = Picks()
@@ -200,7 +197,7 @@ class _Resolver:
         return None
 
     def _check_not_empty(self) -> None:
-        is_switched_off = self._request.replaced_part and not self._request.replaced_part[1]
+        is_switched_off = any(not text for _, text in self._request.replaced_parts)
         if self._picks or self._request.allow_empty or is_switched_off:
             return
         why = clauses(self._ledger.notes() or ["no item adds a target (no-ITEM only removes; start from all)"])

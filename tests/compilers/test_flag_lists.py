@@ -43,3 +43,12 @@ def test_the_ptx_that_clang_keeps(arguments, expected):
     (flag_list,) = (each for each in flag_lists() if each.name == "cuda_flags")
     left = flag_list.targets_after(arguments.split(), offloadarch.resolve("8.0;9.0+PTX;gfx942").targets)
     assert " ".join(map(str, sorted(left))) == expected
+
+
+@pytest.mark.parametrize(
+    "flag_list", [each for each in flag_lists() if each.clearing_flags], ids=lambda each: each.name
+)
+def test_clearing_flags_take_back_the_list(flag_list):
+    given = offloadarch.resolve("gfx942;gfx90a;8.0+PTX;9.0").targets
+    instead = flag_list.flags(offloadarch.resolve("gfx90a;8.0").targets)
+    assert flag_list.targets_after([*flag_list.clearing_flags, *instead], given) == flag_list.targets_after(instead)

@@ -427,18 +427,20 @@ RESULTS = [
         "compute_80",
         ["caveat [sm_90] sm_90 is covered only by compute_80, which the driver compiles at load."],
     ),
-    ("gfx942;sm_80", {"replaced_part": ("nvidia", "90+ptx;86-real")}, "gfx942 sm_86 sm_90 compute_90", []),
-    ("gfx942", {"replaced_part": ("nvidia", "90+ptx")}, "gfx942", []),
-    ("native", {"replaced_part": ("nvidia", "90-real")}, "sm_90", []),
+    ("gfx942;sm_80", {"replaced_parts": [("nvidia", "90+ptx;86-real")]}, "gfx942 sm_86 sm_90 compute_90", []),
+    ("gfx942", {"replaced_parts": [("nvidia", "90+ptx")]}, "gfx942", []),
+    ("native", {"replaced_parts": [("nvidia", "90-real")]}, "sm_90", []),
     (
         "native",
-        {"replaced_part": ("nvidia", "90-real"), "fallback": "gfx942"},
+        {"replaced_parts": [("nvidia", "90-real")], "fallback": "gfx942"},
         "gfx942 sm_90",
         ["fallback [native] native found no GPU, so the fallback (gfx942) stands in: there is no driver."],
     ),
-    ("native", {"replaced_part": ("nvidia", " ALL"), "gpus": "gfx942"}, "gfx942 sm_80 sm_86", []),
-    ("sm_90", {"replaced_part": ("nvidia", "all-major")}, "sm_80", []),
-    ("sm_90", {"replaced_part": ("nvidia", "")}, "", []),
+    ("native", {"replaced_parts": [("nvidia", " ALL")], "gpus": "gfx942"}, "gfx942 sm_80 sm_86", []),
+    ("gfx942;sm_80", {"replaced_parts": [("amd", "cdna2"), ("nvidia", "sm_90")]}, "gfx90a sm_90", []),
+    ("gfx942", {"replaced_parts": [("amd", "cdna2"), ("nvidia", "sm_90")]}, "gfx90a", []),
+    ("sm_90", {"replaced_parts": [("nvidia", "all-major")]}, "sm_80", []),
+    ("sm_90", {"replaced_parts": [("nvidia", "")]}, "", []),
 ]
 
 ERRORS = [
@@ -703,7 +705,7 @@ ERRORS = [
     ),
     (
         "native;no-nvidia",
-        {"replaced_part": ("nvidia", "90+ptx")},
+        {"replaced_parts": [("nvidia", "90+ptx")]},
         1,
         [
             "no-gpu [native] native found no GPU: there is no driver. Name the targets instead, use @FILE with a "
@@ -733,8 +735,8 @@ def test_errors(selection, options, status, causes):
         ("gfx99-generic;gfx942;no-generic", {"refuses": ""}, "gfx942"),
         ("gfx9-generic:xnack+;gfx9-generic:xnack-;no-generic:xnack+", {}, "gfx9-generic:xnack-"),
         ("native", {"fallback": "@plain"}, "gfx1200"),
-        ("native;no-nvidia", {"replaced_part": ("nvidia", "90+ptx"), "fallback": "gfx942"}, "gfx942"),
-        ("sm_80", {"replaced_part": ("nvidia", "native"), "gpus": "sm_90"}, "sm_90"),
+        ("native;no-nvidia", {"replaced_parts": [("nvidia", "90+ptx")], "fallback": "gfx942"}, "gfx942"),
+        ("sm_80", {"replaced_parts": [("nvidia", "native")], "gpus": "sm_90"}, "sm_90"),
         ("gfx942;sm_90", {"refuses": ""}, "gfx942 sm_90"),
         ("gfx90a:xnack+", {"supported": "cdna2;gfx90a"}, "gfx90a:xnack+"),
         ("sm_86;sm_103", {"libraries": (("a", "sm_80 sm_100"),)}, "sm_86 sm_103"),

@@ -84,7 +84,7 @@ def test_flags(ids, clang, cmake):
 
 def test_nvidia_spellings():
     assert Resolution((T("sm_90a"),)).nvcc_flags == ["-gencode=arch=compute_90a,code=sm_90a"]
-    assert nvidia.from_cmake("75;80-real;90a;all") == "75+ptx;80-real;90a+ptx;all"
+    assert models()["cuda"].read_cmake_architectures("75;80-real;90a;all") == "75+ptx;80-real;90a+ptx;all"
     assert [nvidia.read(word) for word in ("90a-virtual", "gfx942", "x")] == [T("compute_90a"), None, None]
     toolkit = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_120", "sm_121"]
     assert (

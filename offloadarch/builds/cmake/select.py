@@ -85,11 +85,10 @@ def resolve_edited_list(plan: CMakePlan) -> None:
 
 
 def request_for(plan: CMakePlan, options: Mapping[str, Any], commands: Mapping[str, Sequence[Command]]) -> Request:
-    part = options.get("replaced_part")
     return from_build(options)._replace(
         build_compilers=tuple(command for each in commands.values() for command in each),
         libraries=tuple((name, targets) for name, targets in options.get("libraries", ())),
-        replaced_part=(part[0], part[1]) if part else None,
+        replaced_parts=tuple((vendor, text) for vendor, text in options.get("replaced_parts", ())),
         unused=joined(split(options.get("default", ""))),
         cache_dir=os.path.join(plan.work, "answers"),
     )
@@ -97,7 +96,7 @@ def request_for(plan: CMakePlan, options: Mapping[str, Any], commands: Mapping[s
 
 def users_targets(plan: CMakePlan, model: Model, value: str, commands: Sequence[Command]) -> tuple[TargetId, ...]:
     """Return the targets that CMake builds for the user's own list of one model."""
-    options = {"selection": model.vendors[0], "replaced_part": _as_part(model, value), "allow_empty": True}
+    options = {"selection": model.vendors[0], "replaced_parts": [_as_part(model, value)], "allow_empty": True}
     return plan.resolve(request_for(plan, options, {model.name: commands})).targets
 
 
@@ -143,7 +142,7 @@ def _inherited(parent: Selected) -> dict[str, Any]:
     options: dict[str, Any] = {"selection": ";".join(parent.targets), "skip_unsupported": True}
     for name, value in parent.users_lists.items():
         if not is_true(value):
-            options["replaced_part"] = _as_part(models()[name], value)
+            options.setdefault("replaced_parts", []).append(_as_part(models()[name], value))
     return options
 
 
@@ -168,7 +167,7 @@ def _choose(
         if winner.is_users:
             counts = _join(plan, options, commands, model, value, winner)
         else:
-            options["replaced_part"] = _as_part(model, value)
+            options.setdefault("replaced_parts", []).append(_as_part(model, value))
             counts = is_true(value)
         source += f", and {model.cmake_variables[0]}: {value}" if counts else ""
     return source, parts

@@ -1,13 +1,11 @@
 """What a build is told about a list. The command line, CMake and Meson all use these names for it."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.compiler import flag_lists
 from offloadarch.core.model import models, reached_by
-from offloadarch.core.target_id import TargetId, bare, facts, of_vendor
-from offloadarch.core.vendor import VendorName
+from offloadarch.core.target_id import TargetId, bare, facts
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support import installation
 from offloadarch.support.notes import Spelling, as_keyword
@@ -31,20 +29,6 @@ class Values(NamedTuple):
             **resolution.flags_by_list,
             "definitions": [f"{name}={value}" for name, value in resolution.definitions.items()],
         }
-
-    def built_by(self, vendors: Collection[VendorName]) -> "Values":
-        """Return the values for these vendors' targets alone, or for the whole list if it has none of theirs.
-
-        Targets that a project does not compile are not in its binary, so they must not change its definitions.
-        """
-        targets = [target for target in self.resolution.targets if target.vendor in vendors]
-        return Values(Resolution(tuple(targets))) if targets else self
-
-    def architectures(self, vendor: VendorName) -> list[str]:
-        """Return one vendor's targets as CMAKE_HIP_ARCHITECTURES or CMAKE_CUDA_ARCHITECTURES spells them."""
-        return next(model for model in models().values() if vendor in model.vendors).cmake_architectures(
-            of_vendor(self.resolution.targets, vendor)
-        )
 
     def by_capability(self) -> dict[str, dict[str, list[str]]]:
         """Return two tables from a capability: to the targets of the list `flags` that have it, and to their flags."""

@@ -1,7 +1,9 @@
 """How other people's builds write NVIDIA's targets, and which PTX and suffixes they choose by themselves."""
 
+import re
 from collections.abc import Mapping, Sequence
 
+from offloadarch.core import catalog
 from offloadarch.core.catalog.model import dotted
 from offloadarch.core.catalog.tools import Dialect, Tool
 from offloadarch.core.steering import Style, ToolkitRelease, ToolRules, lost_gpus, refusal
@@ -40,6 +42,16 @@ class NvidiaToolRules(ToolRules):
             if target.suffix == "f":
                 _check_family_form(target, tool, release)
         return built
+
+    def meaning(self, value: str, style: str, dialect: Dialect) -> str:
+        words = re.findall(r"[^\s;,]+", value.lower())
+        if style == "torch":  # PyTorch's plain name of an architecture has PTX, and no Tegra
+            names = catalog.load("releases", "nvidia")["torch"]
+            return ";".join(f"{word}+ptx" if f"{word}+ptx" in names else word for word in words)
+        targets = [nvidia.read(f"{word}-virtual" if style == "virtual" else word) for word in words]
+        if not all(targets):
+            return value
+        return ";".join(map(str, sorted(_with_tools_ptx(set(filter(None, targets)), dialect))))
 
 
 def _check_family_form(target: TargetId, tool: Tool, release: ToolkitRelease) -> None:
