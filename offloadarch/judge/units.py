@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.runtime import Entry
-from offloadarch.core.target_id import TargetId
+from offloadarch.core.target_id import TargetId, with_features
 from offloadarch.core.vendor import Version
 from offloadarch.formats.device import readers
 from offloadarch.formats.model import BuiltFile, Bundle, Image, Location
@@ -87,6 +87,17 @@ def entry_of(image: Image) -> Entry | None:
     return Entry(image.target, image.needs, image.flaw) if image.target and image.size else None
 
 
+@catalog.derived
+def gpus_reached_by(target: TargetId) -> frozenset[TargetId]:
+    """Return the GPUs that load some code in one mode at least, but for those that a builder may not have in mind.
+
+    Those are the GPUs that are built into one kind of CPU, as a Jetson's is.
+    """
+    in_any_mode = with_features(target, {})
+    own = (each for each in catalog.processors().values() if each.is_concrete and not each.cpu)
+    return frozenset(filter(in_any_mode.loads_on, (TargetId(processor=each.name) for each in own)))
+
+
 def unread_in(file: BuiltFile) -> Iterator[str]:
     """Yield what the file holds that can't be counted, each as the rest of a sentence that starts with its name."""
     yield from file.unread
@@ -156,7 +167,7 @@ def _with_ptx_of_objects(linked: list[Unit], objects: Sequence[Unit]) -> list[Un
         return linked
     lists = {unit.targets for unit in objects}
     ptx = sorted({target for targets in lists for target in targets if target.ptx})
-    linkable = [target for target in ptx if all(target in each or _serves_beside(each, target) for each in lists)]
+    linkable = [target for target in ptx if all(_serves_beside(each, target) for each in lists)]
     # Beyond the oldest, only PTX that every object has is a part of the list that was built.
     own = [target for target in linkable if target == linkable[0] or all(target in each for each in lists)]
     borrowed = tuple(_linked_ptx(target, objects) for target in own)
@@ -164,12 +175,8 @@ def _with_ptx_of_objects(linked: list[Unit], objects: Sequence[Unit]) -> list[Un
 
 
 def _serves_beside(targets: frozenset[TargetId], ptx: TargetId) -> bool:
-    """Return whether an object has machine code or PTX of its own wherever another's PTX loads, as libcudadevrt has.
-
-    GPUs that are built into one kind of CPU don't count, because the toolkit for other CPUs has no code for them.
-    """
-    gpus = (TargetId(processor=each.name) for each in catalog.processors().values() if not each.cpu)
-    return all(any(target.loads_on(gpu) for target in targets) for gpu in gpus if ptx.loads_on(gpu))
+    """Return whether an object has machine code or PTX of its own wherever another's PTX loads, as libcudadevrt has."""
+    return ptx in targets or gpus_reached_by(ptx) <= frozenset().union(*map(gpus_reached_by, targets))
 
 
 def _linked_ptx(target: TargetId, objects: Sequence[Unit]) -> TargetCode:

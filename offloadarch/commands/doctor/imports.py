@@ -3,37 +3,38 @@
 import ast
 import os
 import warnings
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping
 
-from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
+from offloadarch.formats.filesystem import folders_above, read_or_empty
 from offloadarch.judge.library import Library
 
 
 def is_imported(library: Library) -> bool:
+    """Return whether a package's __init__.py imports a library, or spells its file's name.
+
+    The modules beside __init__.py that it imports are followed.
+    """
     if library.listing is None or library.is_loose:
         return False
     files = library.listing.files
     real_path = files.real_path(library.path)
     packages = [folder for folder in folders_above(real_path) if files.is_file(os.path.join(folder, "__init__.py"))]
-    return bool(packages) and _stem(real_path) in _names_loaded_by(files, packages[-1])
+    names = [name for name in files.names(packages[-1]) if name.endswith(".py")] if packages else []
+    sources = {name.removesuffix(".py"): read_or_empty(files, os.path.join(packages[-1], name)) for name in names}
+    stem = _stem(real_path)
+    # Parsing is slow, and most libraries are not mentioned at all.
+    return any(os.fsencode(stem) in source for source in sources.values()) and stem in _names_loaded(sources)
 
 
-@lru_cache(maxsize=64)
-def _names_loaded_by(files: FileSystem, package: str) -> frozenset[str]:
-    """Return the names that a package's __init__.py imports or spells as a file's name.
-
-    The modules beside it that it imports are followed.
-    """
-    names: set[str] = set()
+def _names_loaded(sources: Mapping[str, bytes]) -> Iterator[str]:
     modules = ["__init__"]
     for module in modules:  # The list grows as it is walked.
-        tree = _parsed(read_or_empty(files, os.path.join(package, f"{module}.py")))
+        tree = _parsed(sources.get(module, b""))
         imported = set(_imported_by(tree.body))
         modules += sorted(imported.difference(modules))
         texts = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
-        names.update(imported, (_stem(text) for text in texts if isinstance(text, str)))
-    return frozenset(names)
+        yield from imported
+        yield from (_stem(text) for text in texts if isinstance(text, str))
 
 
 def _parsed(source: bytes) -> ast.Module:

@@ -7,6 +7,8 @@ vendor or another release of the toolkit. Such a library is excused here, but on
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain
 
 from offloadarch.commands.doctor import imports, verdicts
 from offloadarch.commands.doctor.missed_units import is_compiled_at_load
@@ -48,7 +50,7 @@ class Installation:
     ) -> None:
         self.libraries = libraries
         self.image = image
-        self._is_imported = is_imported
+        self._is_imported = cache(is_imported)
         self._by_home: dict[tuple[Package | Location, str | None], list[Library]] = defaultdict(list)
         for library in libraries:
             for home in library.homes:
@@ -152,11 +154,11 @@ class Installation:
             return None
         own = [each for each in self._neighbours(module, gpu) if _is_packages_own(each)]
         alone = {each: self._alone(each, gpu, machine) for each in own}
-        imported = [each for each in own if _has_machine_code(alone[each]) and self._is_imported(each)]
         largest = sorted(own, key=_general_code, reverse=True)[:1]
-        evidence = [each for each in imported + largest if module.is_loose or _breadth(module) < _breadth(each)]
-        if all(facts(target).version > facts(gpu).version for target in module.targets):
-            evidence += filter(_is_specialised, own)
+        imported = (each for each in own if _has_machine_code(alone[each]) and self._is_imported(each))
+        wider = (each for each in chain(largest, imported) if module.is_loose or _breadth(module) < _breadth(each))
+        is_for_later_gpus = all(facts(target).version > facts(gpu).version for target in module.targets)
+        evidence = chain(wider, filter(_is_specialised, own if is_for_later_gpus else ()))
         # A driver that is too old is that library's own failure, and no reason to rebuild its modules.
         return next((each for each in evidence if alone[each].is_usable or alone[each].cause == "driver"), None)
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 from typing import Literal
 
-from offloadarch.core import catalog, loading
+from offloadarch.core import loading
 from offloadarch.core.runtime import Entry
-from offloadarch.core.target_id import TargetId, facts, with_features
+from offloadarch.core.target_id import TargetId, facts
+from offloadarch.judge import units
 from offloadarch.judge.library import Library
 from offloadarch.judge.loads import Loading
 
@@ -75,8 +75,5 @@ def _machine_code(targets: TargetList) -> TargetList:
     return frozenset(target for target in targets if not is_compiled_at_load(target))
 
 
-@lru_cache(maxsize=1024)
 def _gpus_that_load(targets: TargetList) -> frozenset[TargetId]:
-    gpus = (TargetId(processor=each.name) for each in catalog.processors().values() if each.is_concrete)
-    in_any_mode = {with_features(target, {}) for target in targets}
-    return frozenset(gpu for gpu in gpus if any(target.loads_on(gpu) for target in in_any_mode))
+    return frozenset().union(*map(units.gpus_reached_by, targets))
