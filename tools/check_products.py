@@ -35,7 +35,7 @@ def differences(pci_ids: str, amdgpu_ids: str) -> Iterator[str]:
     for device, name in dict.fromkeys(amd):
         line = re.fullmatch(lspci.line_pattern(), name) if "[" in name else None
         meant = lspci.by_description(line["chip"], line["names"]) if line else set(products.named(name))
-        if (known := pci.cards("amd").get(int(device, 16))) and meant and known[0] not in meant:
+        if (known := pci.card("amd", int(device, 16))) and meant and known[0] not in meant:
             yield f"1002:{device.lower()} is {known[0]}, but its name, {name}, is {' or '.join(sorted(meant))}"
         elif not known and re.search(_COMPUTES, name):
             yield f"add 1002:{device.lower()}, {name}"

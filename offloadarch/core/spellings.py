@@ -10,7 +10,7 @@ from offloadarch.core.vendor import VendorName
 from offloadarch.support.notes import Note
 
 # Texts of which one must occur for the rule to apply, a pattern, and its replacement.
-Rewrite = tuple[tuple[str, ...], str, str | Callable[[re.Match[str]], str]]
+Substitution = tuple[tuple[str, ...], str, str | Callable[[re.Match[str]], str]]
 
 WORD_START = r"""(?<![^\s;,"'\[({])"""
 WORD_END = r"""(?![^\s;,"'\])}])"""
@@ -20,7 +20,7 @@ class Spellings:
     """One vendor's share of the selection language. Each `word` is in lower case."""
 
     # Rules that turn other programs' syntax into the words of a selection. They apply in this order.
-    rewrites: tuple[Rewrite, ...] = ()
+    rewrites: tuple[Substitution, ...] = ()
     # The items whose meaning its compiler decides, each with the compiler's own word for it.
     compiler_words: Mapping[str, str] = {}
     # The names that its tools print for what is no GPU.

@@ -105,6 +105,7 @@ def vendor_of(processor: str) -> VendorName:
     return next((name for name, vendor in vendors().items() if processor.startswith(vendor.prefixes)), "")
 
 
+@lru_cache(maxsize=1024)
 def naming(processor: str) -> Vendor:
     """Return the vendor that named a processor. A name that is nobody's gets the defaults."""
     return vendors().get(vendor_of(processor)) or Vendor()

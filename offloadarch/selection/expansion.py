@@ -7,7 +7,6 @@ from offloadarch.core import catalog, groups
 from offloadarch.core.machines.model import Gpus
 from offloadarch.core.target_id import TargetId, bare, facts, fault, with_features, without_features
 from offloadarch.core.vendor import vendors
-from offloadarch.selection.advice import not_an_item
 from offloadarch.selection.items import Item, compiler_words, parse
 from offloadarch.selection.picks import Claim, Picks, Removals
 from offloadarch.selection.ports import Built, World, refusals
@@ -174,6 +173,8 @@ class Expansion:
             return
         if has_compiler and not refusals(self._world, [target]):
             return
+        from offloadarch.selection.advice import not_an_item
+
         raise OffloadArchError(problem) if is_known else not_an_item(item.text, target.processor)
 
     def _is_detected(self, target: TargetId, ask_this_machine: bool) -> bool:

@@ -3,8 +3,11 @@
 from collections import defaultdict
 
 from offloadarch.core import catalog, loading
+from offloadarch.core.catalog.model import dotted
+from offloadarch.core.rules import clash
 from offloadarch.core.runtime import Entry
 from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.vendor import vendors
 from offloadarch.selection.picks import Claim, Picks
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
@@ -46,6 +49,18 @@ def _generic_for(target: TargetId, claim: Claim) -> TargetId | None:
     return TargetId(processor=generic.name, features=target.features) if loses_nothing else None
 
 
+def obstacle(generic: TargetId, folded: list[TargetId], picks: Picks) -> str | None:
+    """Return why a generic can't stand in this list, as words that follow "it"."""
+    rivals = [other for other in picks if clash(generic, other)]
+    if rivals:
+        return f"would conflict with {listed(rivals)}"
+    shadowed = [other for other in picks if other not in folded and shadows(generic, other)]
+    if shadowed:
+        runtime = f"{vendors()[generic.vendor].runtime_title} {dotted(loading.rule(generic).takes_the_first or ())}"
+        return f"would stand beside {listed(shadowed)}, and {runtime} would load it there instead"
+    return None
+
+
 def notes_on_fold(generic: TargetId, members: list[TargetId]) -> list[Note]:
     reason = (
         f"folded {listed(members)} into {generic}. That is unproven for this project: "
@@ -55,3 +70,9 @@ def notes_on_fold(generic: TargetId, members: list[TargetId]) -> list[Note]:
     for member in members:
         notes += loading.caveats([Entry(generic)], member)
     return notes
+
+
+def ambiguities(target: TargetId, generics: list[TargetId]) -> list[Note]:
+    """Return a note if some runtime loads one of these generics in place of the target."""
+    shadowing = [generic for generic in generics if shadows(generic, target)]
+    return [loading.rule(target).ambiguity([target, *shadowing], target)] if shadowing else []

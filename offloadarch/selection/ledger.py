@@ -13,7 +13,7 @@ from offloadarch.support.wording import listed
 _TAKE_OUT = "Take it out of the selection (no-NAME)"
 
 
-class _Cause(NamedTuple):
+class _Ground(NamedTuple):
     """Why a target left. Targets with the same cause share one note."""
 
     source: str
@@ -31,14 +31,14 @@ class Ledger:
         self._skip_unsupported = skip_unsupported
         self._strict = strict
         self._notes: list[Note] = []
-        self._left_out: dict[_Cause, set[TargetId]] = defaultdict(set)
-        self._faults: dict[_Cause, set[TargetId]] = defaultdict(set)
+        self._left_out: dict[_Ground, set[TargetId]] = defaultdict(set)
+        self._faults: dict[_Ground, set[TargetId]] = defaultdict(set)
 
     def note(self, *notes: Note) -> None:
         self._notes += notes
 
     def leave_out(self, target: TargetId, claim: Claim, reason: str) -> None:
-        self._left_out[_Cause(_source(target, claim), reason)].add(target)
+        self._left_out[_Ground(_source(target, claim), reason)].add(target)
 
     def replace(self, target: TargetId, claim: Claim, others: Iterable[TargetId], why: str) -> None:
         reason = f"replaced {target}{_source(target, claim)} with {listed(others)}: {why}."
@@ -54,7 +54,7 @@ class Ledger:
         if not is_required and not self._strict:
             self.leave_out(target, claim, reason)
             return
-        cause = _Cause(_source(target, claim), reason)
+        cause = _Ground(_source(target, claim), reason)
         if not is_required:
             cause = cause._replace(advice=_TAKE_OUT + ", or turn off {}.", option="strict")
         elif instead:
@@ -77,7 +77,7 @@ def _source(target: TargetId, claim: Claim) -> str:
     return "" if claim.origins == {str(target)} else f" (from {claim.source})"
 
 
-def _notes(code: Code, verb: str, causes: Mapping[_Cause, set[TargetId]]) -> list[Note]:
+def _notes(code: Code, verb: str, causes: Mapping[_Ground, set[TargetId]]) -> list[Note]:
     notes = []
     for targets, cause in sorted((sorted(targets), cause) for cause, targets in causes.items()):
         pronoun = "each" if len(targets) > 1 else "it"

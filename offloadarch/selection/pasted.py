@@ -2,7 +2,7 @@
 
 import re
 
-from offloadarch.core.spellings import WORD_END, WORD_START, Rewrite, spellings
+from offloadarch.core.spellings import WORD_END, WORD_START, Substitution, spellings
 
 # An @FILE item, in which nothing is rewritten. It ends before a backslash that escapes the next separator.
 _PATH = r'(?i)((?<![^\s;,])(?:no-)?@(?:"[^"\n]*"|[^\s;,]*[^\s;,\\]))'
@@ -24,13 +24,13 @@ def _rewritten(text: str) -> str:
     return text
 
 
-_SEPARATORS: tuple[Rewrite, ...] = (
+_SEPARATORS: tuple[Substitution, ...] = (
     # CMake's ways to carry a list through another list: a\;b, a|b and a$<SEMICOLON>b.
     (("\\",), r"\\{1,8};", ";"),
     (("|",), r"\|", ";"),
     (("$",), r"\$<SEMICOLON>", ";"),
 )
-_WRAPPINGS: tuple[Rewrite, ...] = (
+_WRAPPINGS: tuple[Substitution, ...] = (
     # GPU 0: NVIDIA H100 (UUID: GPU-...), from PyTorch's collect_env and others
     (("gpu ",), r"(?<![^\s;,])GPU [0-9]{1,3} ?: ", ";"),
     (("(uuid",), r" \(UUID: [^()\n]{0,60}\)", ";"),

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from offloadarch.core.catalog import products
 from offloadarch.core.target_id import TargetId, read_features, read_target
 from offloadarch.core.vendor import vendor_of
-from offloadarch.selection import advice
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed, quoted
@@ -47,6 +46,7 @@ def lspci_lines(selection: str) -> Iterator[re.Match[str]]:
 
 def read_lspci_line(line: re.Match[str]) -> Product:
     from offloadarch.core.machines.reports import lspci
+    from offloadarch.selection import advice
 
     typed = line[0].strip()
     processors = lspci.processors(line["chip"], line["names"], line["pci_id"])

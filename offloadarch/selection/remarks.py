@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from offloadarch.core import catalog, loading
+from offloadarch.core import catalog
 from offloadarch.core.catalog.model import dotted
 from offloadarch.core.target_id import TargetId, facts
-from offloadarch.selection.folding import shadows
 from offloadarch.support.notes import Note
 
 
 def remarks_on(targets: Sequence[TargetId]) -> Iterator[Note]:
     generics = [target for target in targets if target.is_generic]
     for target in targets:
-        shadowing = [generic for generic in generics if shadows(generic, target)]
-        if shadowing:
-            yield loading.rule(target).ambiguity([target, *shadowing], target)
+        if generics:
+            from offloadarch.selection import folding
+
+            yield from folding.ambiguities(target, generics)
         processor = facts(target)
         if processor.name not in catalog.processors():
             reason = f"{target} is not in the catalog, so it counts as having no capability."

@@ -2,15 +2,12 @@
 
 from collections.abc import Collection
 
-from offloadarch.core import catalog, loading
-from offloadarch.core.catalog.model import dotted
-from offloadarch.core.rules import clash, rules
+from offloadarch.core import catalog
+from offloadarch.core.rules import rules
 from offloadarch.core.target_id import TargetId, facts, members
-from offloadarch.core.vendor import features as all_features
-from offloadarch.core.vendor import vendors
-from offloadarch.selection import conflicts, folding, replaced_part, supported
+from offloadarch.core.vendor import features
+from offloadarch.selection import conflicts, replaced_part, supported
 from offloadarch.selection.expansion import Expansion, expand_fallback
-from offloadarch.selection.gpus import check_coverage
 from offloadarch.selection.items import parse
 from offloadarch.selection.ledger import Ledger
 from offloadarch.selection.picks import Claim, Picks
@@ -73,6 +70,8 @@ class _Resolver:
         self._ledger.note(*remarks_on(targets))
         self._check_not_empty()
         if self._request.runs_on is not None:
+            from offloadarch.selection.gpus import check_coverage
+
             self._ledger.note(*check_coverage(targets, self._request.runs_on, self._world))
         origins = {target: tuple(sorted(self._picks[target].origins)) for target in targets}
         notes, products = dict.fromkeys(self._ledger.notes()), dict.fromkeys(self._asked.products)
@@ -165,11 +164,13 @@ class _Resolver:
                 self._ledger.refuse(generic, claim, f"has no member that can be built ({failed[0]} {why})")
 
     def _fold(self) -> None:
+        from offloadarch.selection import folding
+
         candidates = folding.folds(self._picks)
         refused = refusals(self._world, list(candidates))
         for generic, folded in candidates.items():
             refusal = refused[generic].reason if generic in refused else None
-            obstacle = self._obstacle_to_fold(generic, folded, refusal)
+            obstacle = self._obstacle_to_fold(generic) or refusal or folding.obstacle(generic, folded, self._picks)
             if obstacle:
                 reason = f"did not fold {listed(folded)} into {generic}: it {obstacle}."
                 self._ledger.note(Note("not-folded", listed(folded), reason))
@@ -178,23 +179,11 @@ class _Resolver:
                 for member in folded:
                     self._picks.add(generic, self._picks.pop(member))
 
-    def _obstacle_to_fold(self, generic: TargetId, folded: list[TargetId], refusal: str | None) -> str | None:
+    def _obstacle_to_fold(self, generic: TargetId) -> str | None:
         removed_by = self._asked.removals.of(generic)
         if removed_by:
             return f"is removed by {removed_by}"
-        if not all(limit.allows(generic) for limit in self._limits):
-            return "is not among the supported targets"
-        if refusal:
-            return refusal
-        rivals = [other for other in self._picks if clash(generic, other)]
-        if rivals:
-            return f"would conflict with {listed(rivals)}"
-        shadowed = [other for other in self._picks if other not in folded and folding.shadows(generic, other)]
-        if shadowed:
-            release = dotted(loading.rule(generic).takes_the_first or ())
-            runtime = f"{vendors()[generic.vendor].runtime_title} {release}"
-            return f"would stand beside {listed(shadowed)}, and {runtime} would load it there instead"
-        return None
+        return None if all(limit.allows(generic) for limit in self._limits) else "is not among the supported targets"
 
     def _check_not_empty(self) -> None:
         is_switched_off = any(not text for _, text in self._request.replaced_parts)
@@ -213,7 +202,7 @@ def _generics_mode(word: str) -> str:
 
 
 def _requirement(word: str) -> str:
-    known = [*catalog.capabilities(), *all_features()]
+    known = [*catalog.capabilities(), *features()]
     name = word.lower().replace("-", "_")
     if name not in known:
         fix = f"{suggestion(name, known)} They are {listed(known)}.".lstrip()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from helpers import run, tool
 from offloadarch import TargetId
 from offloadarch.core import loading
 from offloadarch.core.runtime import Entry, Runtime
@@ -199,3 +200,12 @@ def test_modes(gpu, modes):
 )
 def test_the_release_that_introduced_a_version_of_ptx(ptx, cuda):
     assert nvidia.release_of_ptx(ptx) == cuda
+
+
+@pytest.mark.parametrize("name", ["sm_100f", "sm_101", "sm_101a", "sm_101f"])
+def test_ptx_loads_on_a_renamed_chip_if_ptxas_compiles_it(tmp_path, name):
+    (tmp_path / "k.ptx").write_text(f".version 8.8\n.target {name}\n.address_size 64\n.entry k() {{ ret; }}\n")
+    compiled = run(tool("ptxas"), "-arch=sm_110a", tmp_path / "k.ptx", "-o", tmp_path / "k.cubin", status=None)
+    thor = TargetId.parse("sm_110")
+    assert TargetId.parse(name.replace("sm_", "compute_")).loads_on(thor) == (compiled.returncode == 0)
+    assert not TargetId.parse(name).loads_on(thor)

@@ -1,9 +1,10 @@
 import pickle
+import re
 
 import pytest
 
 import offloadarch
-from helpers import error, ids
+from helpers import ROOT, error, ids
 
 FOLD = {"generics": "fold"}
 
@@ -139,6 +140,12 @@ def test_a_results_notes_are_plain_strings():
     assert (list(result.origins), type(result.notes[0])) == (list(result.targets), str)
     assert pickle.loads(pickle.dumps(result)).details == result.details
     assert (result.details[0].code, result.details[0].subject, result.details[0].fix) == ("left-out", "gfx1200", "")
+
+
+def test_the_manuals_way_to_forbid_generics_keeps_both_vendors():
+    (supported,) = re.findall(r'`--supported "(.*no-generic)"`', (ROOT / "docs/selection.md").read_text())
+    result = offloadarch.resolve("h100;gfx12-generic", supported=supported, generics="fold")
+    assert list(map(str, result.targets)) == ["gfx1200", "gfx1201", "sm_90"]
 
 
 def test_definitions():

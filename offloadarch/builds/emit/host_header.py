@@ -22,7 +22,7 @@ _TAKES_THE_FIRST = 2
 _FEATURES = ("sramecc", "xnack")
 
 
-class _Fit(NamedTuple):
+class _FittingRow(NamedTuple):
     """Code that fits a GPU."""
 
     row_number: int
@@ -55,7 +55,7 @@ def _starts_with(prefix: str) -> str:
     return f'offloadarch_detail_equal(name, "{prefix}", {len(prefix)})'
 
 
-def _fits(gpu: TargetId, row_numbers: Mapping[TargetId, int]) -> list[_Fit]:
+def _fits(gpu: TargetId, row_numbers: Mapping[TargetId, int]) -> list[_FittingRow]:
     """Return the code that some runtime takes on this GPU, best first. A row that is no GPU has none."""
     if not facts(gpu).is_concrete or gpu.ptx or gpu.suffix:
         return []
@@ -68,11 +68,11 @@ def _fits(gpu: TargetId, row_numbers: Mapping[TargetId, int]) -> list[_Fit]:
     for entry in rule.by_preference(fitting):
         bits = sum(bit for bit, runtime in runtimes.items() if loading.choice([entry], gpu, runtime).candidates)
         if bits:
-            fits.append(_Fit(row_numbers[entry.target], bits))
+            fits.append(_FittingRow(row_numbers[entry.target], bits))
     return fits
 
 
-def _row(target: TargetId, fits: list[_Fit]) -> str:
+def _row(target: TargetId, fits: list[_FittingRow]) -> str:
     """Return the initializer of an offloadarch_detail_row."""
     processor = facts(target)
     name = str(target)

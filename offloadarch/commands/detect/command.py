@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from offloadarch.commands.detect.options import DetectRequest
 from offloadarch.commands.load_catalog import load_catalog
-from offloadarch.core.machines import local
-from offloadarch.core.machines.model import Device, Machine
+from offloadarch.core.machines import local, saved
+from offloadarch.core.machines.model import Device
 from offloadarch.support.notes import Note
 
 
@@ -21,12 +21,6 @@ class Detection(SimpleNamespace):
         return bool(self.devices)
 
 
-def this_machine(request: DetectRequest) -> Machine:
-    load_catalog()
-    return local.detect(request.sysroot, os.environ, request.physical)
-
-
 def detect(request: DetectRequest) -> Detection:
-    from offloadarch.core.machines import saved
-
-    return Detection(**saved.by_key(this_machine(request)))
+    load_catalog()
+    return Detection(**saved.by_key(local.detect(request.sysroot, os.environ, request.physical)))

@@ -1,10 +1,11 @@
 """Prints the result of `detect`."""
 
+import os
 from collections.abc import Sequence
 
 from offloadarch.commands import output
-from offloadarch.commands.detect.command import this_machine
 from offloadarch.commands.detect.options import DetectRequest
+from offloadarch.core.machines import local
 from offloadarch.core.machines.model import Device
 from offloadarch.core.target_id import bare
 from offloadarch.support.errors import AnswerIsNo
@@ -17,7 +18,7 @@ _HEADER = ("processor", "target ID", "architecture", "kind", "compute units", "P
 
 def run(request: DetectRequest) -> None:
     form = request.format
-    machine = this_machine(request)
+    machine = local.detect(request.sysroot, os.environ, request.physical)
     if form == "json":  # This is printed even if there is no GPU, so that a saved file says why.
         from offloadarch.core.machines import saved
 

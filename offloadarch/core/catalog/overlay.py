@@ -10,7 +10,7 @@ from offloadarch.support.files import read_text
 VARIABLE = "OFFLOADARCH_CATALOG"
 MAX_ENTRIES = 1000
 
-Entry = dict[str, Any]
+_Keys = dict[str, Any]
 
 # The user's lists under these keys are added to ours. Other keys replace ours.
 _ADDED_TO = ("products", "aliases", "gc")
@@ -23,7 +23,7 @@ def refusal(file: str, cause: str) -> OffloadArchError:
     return failure("bad-file", file, f"{file}, which {VARIABLE} names: {cause}.", fix)
 
 
-def laid_over(entries: list[Entry], file: str, schema: dict[str, Any]) -> list[Entry]:
+def laid_over(entries: list[_Keys], file: str, schema: dict[str, Any]) -> list[_Keys]:
     """Return our entries, with those of the user's file added or merged in."""
     by_name = {entry["name"]: entry for entry in entries}
     seen: set[str] = set()
@@ -37,7 +37,7 @@ def laid_over(entries: list[Entry], file: str, schema: dict[str, Any]) -> list[E
     return list(by_name.values())
 
 
-def _problem(entry: Entry, known: dict[str, Entry], seen: set[str]) -> str | None:
+def _problem(entry: _Keys, known: dict[str, _Keys], seen: set[str]) -> str | None:
     """Return what is wrong with an entry that the schema allows."""
     for key in ("kind", "llvm"):
         if key not in entry and entry["name"] not in known:
@@ -52,7 +52,7 @@ def _title(number: int, entry: object) -> str:
     return f"entry {number} ({ascii(name[:40])[1:-1]})"
 
 
-def _merged(ours: Entry, theirs: Entry) -> Entry:
+def _merged(ours: _Keys, theirs: _Keys) -> _Keys:
     merged = {**ours, **theirs}
     for key in _ADDED_TO:
         if key in theirs:

@@ -1,7 +1,7 @@
 """The records that describe a machine and its GPUs."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 from offloadarch.core.runtime import Runtime
 from offloadarch.core.target_id import TargetId, facts
@@ -106,10 +106,7 @@ class Findings(NamedTuple):
     runtime: Runtime = Runtime()
 
 
-class Detector(Protocol):
-    def __call__(self, sysroot: str | None, environment: Mapping[str, str], physical: bool) -> Findings:
-        """Return one vendor's GPUs, as its runtime would see them in this environment.
-
-        With a system root, only that tree is read: no driver is loaded and no tool is run. With `physical`, the
-        variables that hide or rename GPUs are ignored.
-        """
+# Given a system root, the environment and `physical`, it returns one vendor's GPUs as its runtime would see them. With
+# a root, only that tree is read: no driver is loaded and no tool is run. With `physical`, the variables that hide or
+# rename GPUs are ignored.
+Detector = Callable[[str | None, Mapping[str, str], bool], Findings]

@@ -1,7 +1,6 @@
 """GPUs on the PCI bus, and the processor behind each PCI ID."""
 
 import os
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from offloadarch.core import catalog
@@ -19,27 +18,26 @@ class Card(NamedTuple):
 
 
 @catalog.derived
-def cards(vendor: VendorName) -> Mapping[int, Card]:
-    """Return a vendor's cards by their device IDs. Its pci.json has those whose product the catalog does not name."""
-    has_table = os.path.exists(catalog.data_path("pci", vendor))
-    unnamed = catalog.load("pci", vendor)["devices"] if has_table else {}
-    ids = {Card(processor, None): device_ids for processor, device_ids in unnamed.items()}
-    for processor, products in catalog.having("pci").items():
-        if vendor_of(processor) == vendor:
-            ids |= {Card(processor, product): device_ids for product, device_ids in products.items()}
-    return {int(device_id, 16): card for card, device_ids in ids.items() for device_id in device_ids.split()}
+def cards(vendor: VendorName) -> list[tuple[str, str | None, str]]:
+    """Return each of a vendor's products as its processor, its name, and its device IDs with spaces between them.
+
+    The vendor's pci.json has the IDs whose product the catalog does not name.
+    """
+    own = [(name, products) for name, products in catalog.having("pci").items() if vendor_of(name) == vendor]
+    unnamed = catalog.load("pci", vendor)["devices"] if os.path.exists(catalog.data_path("pci", vendor)) else {}
+    named = [(processor, product, ids) for processor, products in own for product, ids in products.items()]
+    return [*named, *((processor, None, ids) for processor, ids in unnamed.items())]
+
+
+@catalog.derived
+def card(vendor: VendorName, device_id: int) -> Card | None:
+    wanted = f"{device_id:04x}"
+    return next((Card(processor, product) for processor, product, ids in cards(vendor) if wanted in ids), None)
 
 
 def vendor_ids() -> dict[str, VendorName]:
     """Return the vendors by their PCI IDs, as four hex digits."""
     return {f"{vendor.pci_id:04x}": name for name, vendor in vendors().items() if vendor.pci_id}
-
-
-def card(pci_id: str) -> Card | None:
-    """Return the card that has an ID such as "1002:744c", which is the vendor's number and the device's."""
-    vendor_id, _, device_id = pci_id.lower().partition(":")
-    vendor = vendor_ids().get(vendor_id)
-    return cards(vendor).get(int(device_id, 16)) if vendor else None
 
 
 def gpu_folders(root: str) -> list[str]:

@@ -13,7 +13,7 @@ from offloadarch.core.target_id import facts, in_mode, with_features
 from offloadarch.core.vendor import Version
 from offloadarch.support.notes import Note
 from offloadarch.vendors.amd.detection import installed_rocm, overrides
-from offloadarch.vendors.amd.detection.kfd import Node
+from offloadarch.vendors.amd.detection.kfd import KfdNode
 from offloadarch.vendors.amd.detection.overrides import OVERRIDE
 from offloadarch.vendors.amd.facts import amd_facts
 
@@ -54,7 +54,7 @@ class RocmAdvice(Advice):
         features = real.features
         if amd_facts(real.processor).retry == "per process" and environment.get("HSA_XNACK") in ("0", "1"):
             features = features | {"xnack": environment["HSA_XNACK"] == "1"}
-        seen = overrides.apply(Node(real.processor), environment)
+        seen = overrides.apply(KfdNode(real.processor), environment)
         target = in_mode(seen.processor or real.processor, features)
         if seen.processor is None:
             return device._replace(target_id=target, real=None, obstacles=(*device.obstacles, *seen.notes))

@@ -1,7 +1,7 @@
 """AMD's share of the C headers."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Processor
@@ -38,17 +38,20 @@ Build for the library's list: its OFFLOADARCH_TARGETS property, or offloadarch_t
 
 {rdna}"""
 
-
-class BitField(NamedTuple):
-    """The bits of a hardware register that give one part of a compute unit's place on the chip."""
-
-    part: str
-    source: str
-    number: int
-    # Whether the value is asked for with s_sendmsg_rtn, and not read with s_getreg.
-    is_message: bool
-    high: int
-    low: int
+# The first function reads the whole register of the first field. The second packs all the fields side by side.
+_HW_ID = """\
+#elif {condition}
+#  define OFFLOADARCH_HAS_HW_ID 1
+OFFLOADARCH_DETAIL_FUNCTION unsigned offloadarch_hw_id(void) {{
+  return {whole}; /* {register} */
+}}
+OFFLOADARCH_DETAIL_FUNCTION unsigned offloadarch_unit_id(void) {{
+  return 0u
+{packed};
+}}
+"""
+# One part of a compute unit's place on the chip, the register or message that has it, and its highest and lowest bit.
+_Field = tuple[str, str, int, int]
 
 
 class AmdSections(HeaderSections):
@@ -73,15 +76,10 @@ class AmdSections(HeaderSections):
     def hw_id(self, processors: Sequence[Processor]) -> str:
         """These layouts were checked by disassembly, not on a GPU."""
         data = catalog.load("hw_id", "amd")
-        numbers = data["registers"] | data["messages"]
-        branches = []
-        for layout, rows in data["layouts"].items():
-            fields = [
-                BitField(part, source, numbers[source], source in data["messages"], high, low)
-                for part, source, high, low in rows
-            ]
-            branches.append(_hw_id_branch([each for each in processors if each.hw_id == layout], fields))
-        return "\n".join(branches)
+        return "\n".join(
+            _hw_id_branch([each for each in processors if each.hw_id == layout], fields, data)
+            for layout, fields in data["layouts"].items()
+        )
 
     def generations(self, processor: Processor) -> tuple[int, int, int]:
         major = processor.version[0] if processor.version else 0
@@ -103,38 +101,20 @@ def _conditions(processors: Sequence[Processor], numbers: Sequence[int]) -> dict
     }
 
 
-def _hw_id_branch(processors: Sequence[Processor], fields: Sequence[BitField]) -> str:
-    """Return the #elif branch for the processors that share one layout of the hardware ID.
+def _hw_id_branch(processors: Sequence[Processor], fields: Sequence[_Field], data: Mapping[str, Any]) -> str:
+    def read(source: str, high: int, low: int) -> str:
+        width = high - low + 1
+        if source in data["messages"]:
+            return f"(__builtin_amdgcn_s_sendmsg_rtn({data['messages'][source]}) >> {low} & {(1 << width) - 1:#x}u)"
+        return f"__builtin_amdgcn_s_getreg({width - 1} << 11 | {low} << 6 | {data['registers'][source]})"
 
-    offloadarch_hw_id() reads the whole register of the first field. offloadarch_unit_id() packs all the fields
-    side by side.
-    """
-    terms = []
-    shift = 0
-    for field in fields:
-        terms.append(f"      | {_read(field)} << {shift} /* {field.part}: {field.source} {field.high}:{field.low} */")
-        shift += field.high - field.low + 1
-    whole_register = fields[0]._replace(high=31, low=0)
-    lines = [
-        f"#elif {is_one_of(processors)}",
-        "#  define OFFLOADARCH_HAS_HW_ID 1",
-        "OFFLOADARCH_DETAIL_FUNCTION unsigned offloadarch_hw_id(void) {",
-        f"  return {_read(whole_register)}; /* {whole_register.source} */",
-        "}",
-        "OFFLOADARCH_DETAIL_FUNCTION unsigned offloadarch_unit_id(void) {",
-        "  return 0u",
-        "\n".join(terms) + ";",
-        "}\n",
-    ]
-    return "\n".join(lines)
-
-
-def _read(field: BitField) -> str:
-    """Return the C expression that reads the field."""
-    width = field.high - field.low + 1
-    if field.is_message:
-        return f"(__builtin_amdgcn_s_sendmsg_rtn({field.number}) >> {field.low} & {(1 << width) - 1:#x}u)"
-    return f"__builtin_amdgcn_s_getreg({width - 1} << 11 | {field.low} << 6 | {field.number})"
+    terms, shift = [], 0
+    for part, source, high, low in fields:
+        terms.append(f"      | {read(source, high, low)} << {shift} /* {part}: {source} {high}:{low} */")
+        shift += high - low + 1
+    register = fields[0][1]
+    whole, packed = read(register, 31, 0), "\n".join(terms)
+    return _HW_ID.format(condition=is_one_of(processors), register=register, whole=whole, packed=packed)
 
 
 PART = AmdSections()

@@ -11,7 +11,7 @@ LLVM_WITH_GENERICS_BY_DEFAULT = 21
 # The HIP releases that the facts under `rocm` and `generic_rocm` were confirmed on, from the first to the last.
 CONFIRMED_HIP = ((6, 3), (7, 2))
 
-_GFX_NAME = r"gfx([1-9][0-9]?)([0-9a-f])([0-9a-f])(?:-strict)?"
+_CHIP_NAME = r"gfx([1-9][0-9]?)([0-9a-f])([0-9a-f])(?:-strict)?"
 _GENERIC_NAME = r"gfx([1-9][0-9]?)(?:-([0-9]))?-generic"
 
 
@@ -30,7 +30,7 @@ class Amd(Vendor):
         return Name(text) if text == SPIRV or self.version(text) else None
 
     def version(self, processor: str) -> Version:
-        if match := re.fullmatch(_GFX_NAME, processor):
+        if match := re.fullmatch(_CHIP_NAME, processor):
             return int(match[1]), int(match[2], 16), int(match[3], 16)
         match = re.fullmatch(_GENERIC_NAME, processor) if self.is_generic(processor) else None
         return (int(match[1]), int(match[2] or 0)) if match else ()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from offloadarch.core import catalog
-from offloadarch.core.spellings import WORD_START, Rewrite, Spellings
+from offloadarch.core.spellings import WORD_START, Spellings, Substitution
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.notes import Note
 from offloadarch.vendors.nvidia.rules import read, twin
@@ -36,11 +36,11 @@ def _nvcc_arch(flag: re.Match[str]) -> str:
 
 
 def _cuda_arch_values(values: re.Match[str]) -> str:
-    """Rewrite values of the macro __CUDA_ARCH__, such as 860, as processors."""
+    """Substitution values of the macro __CUDA_ARCH__, such as 860, as processors."""
     return ",".join(f"sm_{value[:-1]}" for value in values["values"].split(","))
 
 
-_REWRITES: tuple[Rewrite, ...] = (
+_REWRITES: tuple[Substitution, ...] = (
     # -gencode arch=compute_80,code=[sm_86,compute_80]
     (
         ("code=",),

@@ -24,7 +24,8 @@ class Nvidia(Vendor):
     release_example = "12.2"
 
     def read_name(self, text: str) -> Name | None:
-        match = re.fullmatch(_NAME, text)
+        may_be_one = text.startswith(("sm", "compute_")) or text[:1].isdecimal()  # Compiling the pattern takes time.
+        match = re.fullmatch(_NAME, text) if may_be_one else None
         if not match:
             return None
         is_ptx = match["prefix"] == "compute_" or match["form"] == "-virtual"

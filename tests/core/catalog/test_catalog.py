@@ -55,12 +55,12 @@ def test_a_product_is_what_detection_gives_for_its_pci_id():
     """By the names in libdrm's table and in our own."""
     table = system_file("/usr/share/libdrm/amdgpu.ids").read_text()
     titles = [(int(device, 16), title) for device, title in re.findall(r"^(\w{4}),\s*\w+,\s*(.*)", table, re.MULTILINE)]
-    titles += [(device, title) for device, (_, title) in pci.cards("amd").items()]
+    titles += [(int(device, 16), title) for _, title, devices in pci.cards("amd") for device in devices.split()]
     checked = set()
     for device, title in titles:
         meant = products.named(re.sub(r"^amd (radeon (?=firepro|instinct))?| series| graphics| ", "", title.lower()))
-        if meant and device in pci.cards("amd"):
-            assert pci.cards("amd")[device][0] in meant, title
+        if meant and pci.card("amd", device):
+            assert pci.card("amd", device).processor in meant, title
             checked.add(title)
     assert len(checked) > 80 and {"AMD Radeon R9 390 Series", "AMD FirePro W7100"} <= checked
 

@@ -30,7 +30,7 @@ class Identification(NamedTuple):
 def identify(gpu: Sighting) -> Identification:
     by_name = _by_name(gpu.name, gpu.vendor)
     device_id = gpu.device_id or device_id_of(gpu.name)
-    card = pci.cards(gpu.vendor).get(int(device_id, 16)) if gpu.vendor and device_id else None
+    card = pci.card(gpu.vendor, int(device_id, 16)) if gpu.vendor and device_id else None
     candidates = frozenset([card.processor] if card else by_name)
 
     target, notes = _stated_target(gpu)

@@ -61,14 +61,22 @@ def processors(chip: str, names: str | None, pci_id: str | None) -> set[str]:
 
     `chip` is a code name such as "Navi 31", and `names` lists products, such as "Radeon RX 7900 XT/7900 XTX".
     """
-    card = pci.card(pci_id or "")
+    card = _card(pci_id)
     return {card.processor} if card else by_description(chip, names)
 
 
 def product(names: str | None, pci_id: str | None) -> str | None:
     """Return the best name that a line has for its product."""
-    card = pci.card(pci_id or "")
+    card = _card(pci_id)
     return card.product if card and card.product else names
+
+
+def _card(pci_id: str | None) -> pci.Card | None:
+    """Return the card that has an ID such as "1002:744c", which is the vendor's number and the device's."""
+    if not pci_id:
+        return None
+    vendor_id, device_id = pci_id.lower().split(":")
+    return pci.card(pci.vendor_ids()[vendor_id], int(device_id, 16))
 
 
 def by_description(chip: str, names: str | None) -> set[str]:

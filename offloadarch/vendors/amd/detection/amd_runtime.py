@@ -6,11 +6,9 @@ from offloadarch.core import catalog
 from offloadarch.core.catalog.model import NEVER, Version, dotted
 from offloadarch.core.machines import pci, sysfs
 from offloadarch.core.machines.model import Device, Findings
-from offloadarch.core.target_id import in_mode
+from offloadarch.core.target_id import TargetId, in_mode
 from offloadarch.support.notes import Note
-from offloadarch.vendors.amd.detection import overrides, visibility
-from offloadarch.vendors.amd.detection.kfd import Node, Topology
-from offloadarch.vendors.amd.detection.overrides import SeenNode
+from offloadarch.vendors.amd.detection.kfd import KfdNode, Topology
 from offloadarch.vendors.amd.facts import amd_facts
 from offloadarch.vendors.amd.vendor import CONFIRMED_HIP
 
@@ -18,6 +16,8 @@ from offloadarch.vendors.amd.vendor import CONFIRMED_HIP
 _SRAM_ECC_BIT = 0x04000000
 # The runtime ignores any other value of HSA_XNACK and HSA_ENABLE_SRAMECC.
 _SWITCH = {"0": False, "1": True}
+# The names of the variables that the runtime reads begin with these.
+_VARIABLES = ("HSA_", "ROCR_", "HIP_VISIBLE", "CUDA_VISIBLE")
 _VEGA = (9,)
 _LAST_BEFORE_VEGA = "gfx803"
 
@@ -29,10 +29,14 @@ def view(
     if not topology.nodes:
         return Findings(notes=tuple(topology.notes), absence=topology.absence)
 
-    # Overrides come first, because a bad one stops the runtime even if its GPU is hidden.
-    gpus = [overrides.apply(node, environment) for node in topology.nodes]
-    gpus, hidden = visibility.through_rocr(gpus, environment)
-    notes = [*topology.notes, *hidden]
+    gpus, notes = topology.nodes, list(topology.notes)
+    environment = {name: environment[name] for name in environment if name.startswith(_VARIABLES)}
+    if environment:
+        from offloadarch.vendors.amd.detection import overrides, visibility
+
+        # Overrides come first, because a bad one stops the runtime even if its GPU is hidden.
+        gpus, hidden = visibility.through_rocr([overrides.apply(gpu, environment) for gpu in gpus], environment)
+        notes += hidden
     notes += [note for gpu in gpus if not gpu.processor for note in gpu.notes]
     gpus = [gpu for gpu in gpus if gpu.processor]
     notes += _notes_on_support(topology.nodes, gpus, release)
@@ -40,31 +44,30 @@ def view(
     # If the installed runtime knows none of the GPUs, the user must be running another one.
     numbered = [gpu for gpu in gpus if _rocr_knows(gpu.processor, release)] or gpus
     handles = {id(gpu): str(index) for index, gpu in enumerate(numbered)}
-    if variable := visibility.hip_variable(environment):
+    if environment and (variable := visibility.hip_variable(environment)):
         gpus, hidden = visibility.through_hip(numbered, variable, environment[variable])
         notes += hidden
     notes += [note for gpu in gpus for note in gpu.notes]
 
     xnack = _xnack(topology.nodes, root, environment, physical)
-    devices = tuple(_device(gpu, _sramecc(gpu.node, environment), xnack, handles.get(id(gpu), "")) for gpu in gpus)
+    devices = tuple(_device(gpu, _sramecc(gpu, environment), xnack, handles.get(id(gpu), "")) for gpu in gpus)
     return Findings(devices, tuple(dict.fromkeys(notes)))
 
 
+@catalog.derived
 def _rocr_knows(name: str | None, release: Version | None) -> bool:
     processor = catalog.find(name or "")
     return processor is not None and (amd_facts(processor.name).rocr or processor.releases.toolkit).admits(release)
 
 
-def _notes_on_support(nodes: list[Node], visible: list[SeenNode], release: Version | None) -> list[Note]:
+def _notes_on_support(nodes: list[KfdNode], visible: list[KfdNode], release: Version | None) -> list[Note]:
     """Return why HIP will not list some GPUs. They are reported all the same, as one may still build for them."""
     hip = f"HIP {dotted(release)}, which is installed," if release else f"HIP {dotted(CONFIRMED_HIP[1])}"
     notes = []
-    if not _rocr_knows(_LAST_BEFORE_VEGA, release):
-        for name in dict.fromkeys(node.processor for node in nodes):
-            if name and catalog.processor(name).version < _VEGA:
-                reason = f"{hip} has dropped GPUs before Vega; with {name} present, it may list no GPU at all."
-                fix = "Use ROCm 6, or a container that is not given this GPU."
-                notes.append(Note("unsupported", name, reason, fix))
+    for name in dict.fromkeys(node.processor for node in nodes):
+        if name and catalog.processor(name).version < _VEGA and not _rocr_knows(_LAST_BEFORE_VEGA, release):
+            reason = f"{hip} has dropped GPUs before Vega; with {name} present, it may list no GPU at all."
+            notes.append(Note("unsupported", name, reason, "Use ROCm 6, or a container that is not given this GPU."))
     for name in dict.fromkeys(gpu.processor for gpu in visible):
         notes += _if_unlisted(name or "", release, hip)
     return notes
@@ -82,21 +85,24 @@ def _if_unlisted(name: str, release: Version | None, hip: str) -> list[Note]:
     return []
 
 
-def _device(gpu: SeenNode, sramecc: bool | None, xnack: bool | None, handle: str) -> Device:
-    node = gpu.node
-    features = {name: on for name, on in (("sramecc", sramecc), ("xnack", xnack)) if on is not None}
-    target = in_mode(gpu.processor or "", features)
-    real = in_mode(node.processor, features) if node.processor and node.processor != gpu.processor else None
-    place = node.pci_address, node.uuid, node.is_partition
-    return Device(target, _product(node), node.compute_units, *place, real=real, handle=handle)
+def _device(gpu: KfdNode, sramecc: bool | None, xnack: bool | None, handle: str) -> Device:
+    target = _in_modes(gpu.processor, sramecc, xnack)
+    real = _in_modes(gpu.real, sramecc, xnack) if gpu.real else None
+    return Device(target, _product(gpu), gpu.compute_units, gpu.pci_address, gpu.uuid, gpu.is_partition, real, handle)
 
 
-def _product(node: Node) -> str | None:
-    card = pci.cards("amd").get(node.device_id)
-    return card.product if card and card.processor == node.processor else None
+@catalog.derived
+def _in_modes(processor: str | None, sramecc: bool | None, xnack: bool | None) -> TargetId:
+    modes = {"sramecc": sramecc, "xnack": xnack}
+    return in_mode(processor or "", {name: on for name, on in modes.items() if on is not None})
 
 
-def _sramecc(node: Node, environment: Mapping[str, str]) -> bool | None:
+def _product(node: KfdNode) -> str | None:
+    card = pci.card("amd", node.device_id)
+    return card.product if card and card.processor == (node.real or node.processor) else None
+
+
+def _sramecc(node: KfdNode, environment: Mapping[str, str]) -> bool | None:
     """Return whether a GPU runs with SRAM ECC, or None if that is not known."""
     requested = _SWITCH.get(environment.get("HSA_ENABLE_SRAMECC", ""))
     if requested is not None or node.capability is None:
@@ -104,7 +110,7 @@ def _sramecc(node: Node, environment: Mapping[str, str]) -> bool | None:
     return bool(node.capability & _SRAM_ECC_BIT)
 
 
-def _xnack(nodes: list[Node], root: str, environment: Mapping[str, str], physical: bool) -> bool | None:
+def _xnack(nodes: list[KfdNode], root: str, environment: Mapping[str, str], physical: bool) -> bool | None:
     """Return whether a process runs with xnack, or None if that is not known.
 
     The mode belongs to the whole process, so it is on only if every GPU allows it, even a hidden one.
@@ -119,7 +125,7 @@ def _xnack(nodes: list[Node], root: str, environment: Mapping[str, str], physica
     return True
 
 
-def _allows_xnack(node: Node, requested: bool, noretry: int | None, physical: bool) -> bool | None:
+def _allows_xnack(node: KfdNode, requested: bool, noretry: int | None, physical: bool) -> bool | None:
     """Return whether one GPU allows xnack. `noretry` is amdgpu's parameter; -1 means the chip's default."""
     rule = amd_facts(node.processor or "").retry
     if rule == "never":
@@ -139,6 +145,6 @@ def _allows_xnack(node: Node, requested: bool, noretry: int | None, physical: bo
     return None if allowed and _is_virtual_function(node) else allowed
 
 
-def _is_virtual_function(node: Node) -> bool:
+def _is_virtual_function(node: KfdNode) -> bool:
     """Return whether a GPU is a virtual machine's share of a card. AMD ends the names of those with VF."""
     return (_product(node) or "").endswith(" VF")

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from offloadarch.core.catalog.model import Version
-from offloadarch.core.machines import sysfs
 
 _SYSTEM_FOLDERS = ("usr/lib/x86_64-linux-gnu", "usr/lib/aarch64-linux-gnu", "usr/lib64", "usr/lib")
 _RUNTIME_LIBRARY = "libamdhip64.so."
@@ -24,9 +24,9 @@ def system_folders(root: str) -> list[str]:
 def hip_release(root: str, environment: Mapping[str, str]) -> Version | None:
     """Return the installed HIP release. AMD's own installation goes before the distribution's."""
     for folder in (os.path.join(prefix(root, environment), "lib"), *system_folders(root)):
-        release = release_among(sysfs.names(folder))
-        if release:
-            return release
+        with suppress(OSError):
+            if release := release_among(os.listdir(folder)):
+                return release
     return None
 
 

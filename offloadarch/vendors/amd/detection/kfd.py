@@ -10,7 +10,8 @@ from offloadarch.core.machines import pci, sysfs
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 from offloadarch.vendors.amd.facts import amd_facts
-from offloadarch.vendors.amd.vendor import Amd, gfx_name, kfd_version
+from offloadarch.vendors.amd.vendor import PART as AMD
+from offloadarch.vendors.amd.vendor import gfx_name, kfd_version
 
 _FOLDERS = ("sys/class/kfd/kfd/topology/nodes", "sys/devices/virtual/kfd/kfd/topology/nodes")
 # Up to this major version, the runtime trusts its table of PCI IDs over the kernel.
@@ -21,10 +22,10 @@ _FUNCTION_BITS = 0b111
 _MAX_DIGITS = 20
 
 
-class Node(NamedTuple):
-    """An AMD GPU as the kernel describes it."""
+class KfdNode(NamedTuple):
+    """An AMD GPU as the kernel describes it, or as an override makes the runtime see it."""
 
-    # None if the GPU could not be identified. It still takes up an index in ROCR_VISIBLE_DEVICES.
+    # None if the runtime has no name for the GPU. It still takes up an index in ROCR_VISIBLE_DEVICES.
     processor: str | None
     # The runtime's number for the node. It counts CPU nodes too, and skips the nodes that a container hides.
     number: int | None = None
@@ -35,25 +36,28 @@ class Node(NamedTuple):
     pci_address: str | None = None
     uuid: str | None = None
     is_partition: bool = False
+    # What it really is, if an override has changed `processor`, and the notes on that.
+    real: str | None = None
+    notes: tuple[Note, ...] = ()
 
 
 class Topology(NamedTuple):
     """The AMD GPUs that the kernel lists, before the runtime's environment variables are applied."""
 
-    nodes: list[Node]
+    nodes: list[KfdNode]
     notes: list[Note]
     # What to say if there are no nodes.
     absence: str
 
 
-class _Properties(NamedTuple):
-    """The lines of a node's `properties` file that matter here, under the kernel's names."""
+class _Properties:
+    """The lines of a node's `properties` file that matter here, such as "simd_count 152", under the kernel's names."""
 
     # It is 0 for a CPU.
     simd_count: int | None = None
     simd_per_cu: int = 0
     gfx_target_version: int = 0
-    vendor_id: int = Amd.pci_id
+    vendor_id: int = AMD.pci_id
     device_id: int = 0
     domain: int = 0
     location_id: int = 0
@@ -61,19 +65,23 @@ class _Properties(NamedTuple):
     capability: int | None = None
     unique_id: int = 0
 
-    @property
-    def function(self) -> int:
-        """The PCI function. A partition has its index here instead."""
-        return self.location_id & _FUNCTION_BITS
-
-    @property
-    def slot(self) -> tuple[int, int, int]:
-        """A key that all the partitions of one card share."""
-        return self.domain, self.location_id & ~_FUNCTION_BITS, self.device_id
+    def __init__(self, text: str) -> None:
+        word_after = dict(pairwise(text.split()))
+        for key in _Properties.__annotations__:
+            word = word_after.get(key, "")
+            if word.isdecimal() and len(word) <= _MAX_DIGITS:  # Any other value counts as missing.
+                setattr(self, key, int(word))
+        # The PCI function. A partition has its index here instead.
+        self.function = self.location_id & _FUNCTION_BITS
+        # A key that all the partitions of one card share.
+        self.slot = self.domain, self.location_id - self.function, self.device_id
 
     def pci_address(self, function: int) -> str:
         bus, device = self.location_id >> 8, (self.location_id >> 3) & 0x1F
         return f"{self.domain:04x}:{bus:02x}:{device:02x}.{function}"
+
+    def is_on_the_bus(self, root: str) -> bool:
+        return os.path.exists(os.path.join(root, pci.BUS, self.pci_address(self.function)))
 
 
 def topology(root: str, physical: bool) -> Topology | None:
@@ -89,9 +97,11 @@ def topology(root: str, physical: bool) -> Topology | None:
         listing, notes = _with_render_device(listing, root)
     notes += unreadable
 
-    functions_in_slot = defaultdict(set)
+    # Whole GPUs can share a slot too, but then each function is a real PCI device.
+    split_slots = set()
     for properties in listing.values():
-        functions_in_slot[properties.slot].add(properties.function)
+        if properties.function and properties.slot not in split_slots and not properties.is_on_the_bus(root):
+            split_slots.add(properties.slot)
 
     nodes = []
     for number, (name, properties) in enumerate(listing.items()):
@@ -99,7 +109,7 @@ def topology(root: str, physical: bool) -> Topology | None:
             continue
         processor, remarks = _identify(name, properties)
         notes += remarks
-        is_partition = _is_partition(root, processor, properties, functions_in_slot[properties.slot])
+        is_partition = properties.slot in split_slots and _may_be_split(processor)
         nodes.append(_node(number, processor, properties, is_partition))
     return Topology(nodes, notes, f"{folder} lists no usable GPU.")
 
@@ -110,7 +120,7 @@ def _read_nodes(folder: str) -> tuple[dict[str, _Properties], list[Note]]:
     names_by_cause = defaultdict(list)
     for name in sorted(filter(str.isdecimal, sysfs.names(folder)), key=int):
         try:
-            properties = _parse(sysfs.read(folder, name, "properties"))
+            properties = _Properties(sysfs.read(f"{folder}/{name}/properties"))
         except OSError as error:
             names_by_cause[str(error.strerror)].append(name)
             continue
@@ -125,18 +135,6 @@ def _read_nodes(folder: str) -> tuple[dict[str, _Properties], list[Note]]:
         reason = f"can't read {subject} ({cause}); a container hides GPUs that it was not given."
         notes.append(Note("hidden", subject, reason))
     return listing, notes
-
-
-def _parse(text: str) -> _Properties:
-    """Read lines such as "simd_count 152". A value that is no number counts as missing."""
-    words = text.split()
-    word_after = dict(pairwise(words))
-    values = {key: word_after.get(key, "") for key in _Properties._fields}
-    return _Properties(**{key: int(value) for key, value in values.items() if _is_number(value)})
-
-
-def _is_number(word: str) -> bool:
-    return word.isdecimal() and len(word) <= _MAX_DIGITS
 
 
 def _with_render_device(listing: dict[str, _Properties], root: str) -> tuple[dict[str, _Properties], list[Note]]:
@@ -158,7 +156,7 @@ def _identify(name: str, properties: _Properties) -> tuple[str | None, list[Note
     """Return a node's processor, with a note if it is unknown or not the one that the kernel reports."""
     version = properties.gfx_target_version
     reported = gfx_name(*kfd_version(version))
-    corrected = _by_pci_id(properties) or (reported and Amd().corrected(reported))
+    corrected = _by_pci_id(properties) or (reported and AMD.corrected(reported))
     if corrected and reported and corrected != reported:
         reason = f"the kernel reports {reported} for a GPU that is {corrected}; a newer kernel agrees."
         return corrected, [Note("detection", corrected, reason)]
@@ -170,9 +168,9 @@ def _identify(name: str, properties: _Properties) -> tuple[str | None, list[Note
 
 def _by_pci_id(properties: _Properties) -> str | None:
     major, _, _ = kfd_version(properties.gfx_target_version)
-    if properties.vendor_id != Amd.pci_id or major > _LAST_MAJOR_BY_PCI_ID:
+    if properties.vendor_id != AMD.pci_id or major > _LAST_MAJOR_BY_PCI_ID:
         return None
-    card = pci.cards("amd").get(properties.device_id)
+    card = pci.card("amd", properties.device_id)
     return card.processor if card else None
 
 
@@ -181,21 +179,14 @@ def unidentified(subject: str, evidence: str) -> Note:
     return Note("unidentified", subject, reason, "Name its processor yourself.")
 
 
-def _is_partition(root: str, processor: str | None, properties: _Properties, functions: set[int]) -> bool:
-    """Return whether a node is a part of a card, given the PCI functions of all the nodes in its slot.
-
-    Whole GPUs can share a slot too, but then each function is a real PCI device.
-    """
-    if processor and processor in catalog.entries() and not amd_facts(processor).partitions:
-        return False
-    addresses = (properties.pci_address(function) for function in functions if function != 0)
-    return not all(os.path.exists(os.path.join(root, pci.BUS, address)) for address in addresses)
+def _may_be_split(processor: str | None) -> bool:
+    return processor not in catalog.entries() or amd_facts(processor or "").partitions
 
 
-def _node(number: int, processor: str | None, properties: _Properties, is_partition: bool) -> Node:
+def _node(number: int, processor: str | None, properties: _Properties, is_partition: bool) -> KfdNode:
     address = properties.pci_address(0 if is_partition else properties.function)
     simd_count = properties.simd_count or 0
-    return Node(
+    return KfdNode(
         processor,
         number,
         properties.device_id,

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
-from offloadarch.vendors.amd.detection.kfd import Node
+from offloadarch.vendors.amd.detection.kfd import KfdNode
 from offloadarch.vendors.amd.vendor import gfx_name
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
@@ -21,16 +20,7 @@ _VERSION = rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}"
 _MAX_MAJOR, _MAX_MINOR, _MAX_STEPPING = 63, 255, 255
 
 
-class SeenNode(NamedTuple):
-    """A GPU, with the processor that the runtime takes it for."""
-
-    node: Node
-    # None if the runtime has no name for the GPU, and therefore skips it.
-    processor: str | None
-    notes: tuple[Note, ...] = ()
-
-
-def apply(node: Node, environment: Mapping[str, str]) -> SeenNode:
+def apply(node: KfdNode, environment: Mapping[str, str]) -> KfdNode:
     """Return what the runtime takes a GPU for. Raises OffloadArchError for a value that would stop the runtime."""
     own_variable = f"{OVERRIDE}_{node.number}"
     variable = own_variable if own_variable in environment else OVERRIDE
@@ -41,22 +31,26 @@ def apply(node: Node, environment: Mapping[str, str]) -> SeenNode:
 
     is_first_revision = node.capability is not None and not node.capability & _REVISION_BITS
     strict = f"{node.processor}-strict"
-    if is_first_revision and catalog.find(strict) and environment.get(_DISABLE_STRICT) == "0":
+    if environment.get(_DISABLE_STRICT) == "0" and is_first_revision and catalog.find(strict):
         reason = f"{_DISABLE_STRICT}=0 makes the runtime take revision 0 of {node.processor} for {strict}."
-        return SeenNode(node, strict, (Note("override", _DISABLE_STRICT, reason),))
-    return SeenNode(node, node.processor)
+        return _seen_as(node, strict, Note("override", _DISABLE_STRICT, reason))
+    return node
 
 
-def _overridden(node: Node, processor: str | None, variable: str, value: str) -> SeenNode:
+def _overridden(node: KfdNode, processor: str | None, variable: str, value: str) -> KfdNode:
     if processor == node.processor:
-        return SeenNode(node, processor)
+        return node
     setting = f"{variable}={value.strip()}"
     real = node.processor or "an unidentified GPU"
     if not catalog.find(processor or ""):
         reason = f"{setting} names no processor that is known, so the runtime drops {real}."
-        return SeenNode(node, None, (Note("override", variable, reason, "Correct it, or unset it."),))
+        return _seen_as(node, None, Note("override", variable, reason, "Correct it, or unset it."))
     reason = f"{setting} makes the runtime take {real} for {processor}."
-    return SeenNode(node, processor, (Note("override", variable, reason),))
+    return _seen_as(node, processor, Note("override", variable, reason))
+
+
+def _seen_as(node: KfdNode, processor: str | None, note: Note) -> KfdNode:
+    return node._replace(processor=processor, real=node.processor, notes=(note,))
 
 
 def _read_version(variable: str, value: str) -> tuple[int, int, int]:

@@ -6,7 +6,7 @@ import re
 from offloadarch.core import catalog
 from offloadarch.core.machines import pci, sysfs
 from offloadarch.support.notes import Note
-from offloadarch.vendors.amd.detection.kfd import Node, Topology, unidentified
+from offloadarch.vendors.amd.detection.kfd import KfdNode, Topology, unidentified
 from offloadarch.vendors.amd.vendor import Amd
 
 _ADDRESS = r"[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
@@ -24,7 +24,9 @@ def topology(root: str) -> Topology:
         if not processor:
             notes.append(unidentified(folder, f"GC {block or 'unknown'}, PCI ID {Amd.pci_id:04x}:{device_id:04x}"))
         name = os.path.basename(folder)
-        nodes.append(Node(processor, device_id=device_id, pci_address=name if re.fullmatch(_ADDRESS, name) else None))
+        nodes.append(
+            KfdNode(processor, device_id=device_id, pci_address=name if re.fullmatch(_ADDRESS, name) else None)
+        )
     if nodes:
         reason = "there is no KFD topology, so the GPUs come from sysfs; running on them needs the amdgpu driver."
         notes.append(Note("detection", "KFD", reason))
@@ -51,5 +53,5 @@ def _identify(block: str | None, device_id: int) -> str | None:
     for processor, blocks in catalog.having("gc").items():
         if block in blocks:
             return processor
-    known = pci.cards("amd").get(device_id)
+    known = pci.card("amd", device_id)
     return known.processor if known else None

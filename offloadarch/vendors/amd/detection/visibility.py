@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
-from offloadarch.vendors.amd.detection.overrides import SeenNode
+from offloadarch.vendors.amd.detection.kfd import KfdNode
 
 _ROCR_VARIABLE = "ROCR_VISIBLE_DEVICES"
 # HIP reads only the first of these that is set.
@@ -24,7 +24,7 @@ def hip_variable(environment: Mapping[str, str]) -> str | None:
     return next((name for name in _HIP_VARIABLES if name in environment), None)
 
 
-def through_rocr(gpus: list[SeenNode], environment: Mapping[str, str]) -> tuple[list[SeenNode], list[Note]]:
+def through_rocr(gpus: list[KfdNode], environment: Mapping[str, str]) -> tuple[list[KfdNode], list[Note]]:
     """Return the GPUs that ROCr shows, in its order, and a note if it hides any."""
     if _ROCR_VARIABLE not in environment:
         return gpus, []
@@ -32,16 +32,16 @@ def through_rocr(gpus: list[SeenNode], environment: Mapping[str, str]) -> tuple[
     return _keep(gpus, _rocr_indices(value, _uuids(gpus)), _ROCR_VARIABLE, value)
 
 
-def through_hip(gpus: list[SeenNode], variable: str, value: str) -> tuple[list[SeenNode], list[Note]]:
+def through_hip(gpus: list[KfdNode], variable: str, value: str) -> tuple[list[KfdNode], list[Note]]:
     """Return the GPUs that HIP shows when its variable has this value, in its order, and a note if it hides any."""
     return _keep(gpus, _hip_indices(value, _uuids(gpus)), variable, value)
 
 
-def _uuids(gpus: list[SeenNode]) -> list[str]:
-    return [gpu.node.uuid or "" for gpu in gpus]
+def _uuids(gpus: list[KfdNode]) -> list[str]:
+    return [gpu.uuid or "" for gpu in gpus]
 
 
-def _keep(gpus: list[SeenNode], indices: list[int], variable: str, value: str) -> tuple[list[SeenNode], list[Note]]:
+def _keep(gpus: list[KfdNode], indices: list[int], variable: str, value: str) -> tuple[list[KfdNode], list[Note]]:
     visible = [gpus[index] for index in indices]
     if len(visible) == len(gpus):
         return visible, []

@@ -70,7 +70,7 @@ def _card(values: Mapping[str, str]) -> Sighting:
     name = next((name for name in names if name.lower() not in ("", "n/a")), "")
     device_id = device_id_of(values.get("device id") or values.get("gpu id"))
     # Older releases print the board maker's own ID as the model, and no device ID is the same as any that we know.
-    if not device_id and int(device_id_of(model) or "0", 16) in pci.cards("amd"):
+    if not device_id and pci.card("amd", int(device_id_of(model) or "0", 16)):
         device_id = device_id_of(model)
     target = corrected_target(values.get("gfx version", ""))
     number = values["device"].lower().removeprefix("card")
