@@ -86,7 +86,7 @@ class SlimPlanner:
         if reason:
             shown = Location(location.path) if reason == PACKED else location
             self._plan.leave(shown, images.spare_bytes(bundles, self._rule), reason)
-        return not reason
+        return not reason and (records[0].kind != "device" or images.spare_bytes(bundles, self._rule) > 0)
 
     def _why_it_stays(self, location: Location) -> str | None:
         return PACKED if is_packed(location) else self._unserved.reason(location)

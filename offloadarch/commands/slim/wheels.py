@@ -13,7 +13,6 @@ from offloadarch.formats.io.region import Region, in_memory
 from offloadarch.formats.model import Location
 from offloadarch.formats.rewriting import zip_file as zip_writer
 from offloadarch.formats.rewriting.pieces import CannotRewrite, Scratch
-from offloadarch.support.errors import failure
 
 _RECORD = re.compile(r"[^/]+\.dist-info/RECORD")
 _SIGNATURES = (".dist-info/RECORD.jws", ".dist-info/RECORD.p7s")
@@ -51,7 +50,7 @@ class WheelEditor:
                 changes[name] = replacement.content
         try:
             if changes:
-                plan.replacements[self._location] = Replacement(self._packed(changes), self._check)
+                plan.replacements[self._location] = Replacement(self._packed(changes), check=lambda _: None)
         except CannotRewrite as error:
             saved = (self._members[name].info.file_size - (new.size if new else 0) for name, new in changes.items())
             plan.leave(self._location, sum(saved), str(error))
@@ -67,14 +66,8 @@ class WheelEditor:
         content = self._scratch.add_written(partial(zip_writer.write, self._region, {**changes, **records}))
         if content.size >= self._region.size:
             raise CannotRewrite("it would not get smaller when it is compressed anew")
+        # Each changed member has been checked, so what is left is that all of them unpack. Raises Unreadable.
+        for member in zip_file.members(content):
+            member.open()
+            member.check_to_end()
         return content
-
-    def _check(self, written: Region) -> None:
-        """Each member was checked before it was packed, so what is left to check is that it unpacks to the same."""
-        try:
-            for member in zip_file.members(written):
-                member.open()
-                member.check_to_end()
-        except Unreadable as error:
-            reason = f"the slimmed copy of {self._location} failed its check, and was thrown away: {error}."
-            raise failure("error", self._location, reason, "Please report it.") from None

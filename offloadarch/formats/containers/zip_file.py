@@ -21,7 +21,7 @@ class ZipMember:
     def __init__(self, info: zipfile.ZipInfo, packed: Region) -> None:
         self.info = info
         self.name = info.filename
-        self._packed = packed
+        self.packed = packed
         self._stream = StreamSource(partial(ZipMemberStream, packed, info.file_size, info.CRC))
 
     @property
@@ -36,11 +36,11 @@ class ZipMember:
         if method == zipfile.ZIP_DEFLATED:
             return Region(self._stream, self.info.file_size)
         checksum = 0
-        for chunk in self._packed.chunks():
+        for chunk in self.packed.chunks():
             checksum = fast_zlib().crc32(chunk, checksum)
         if checksum != self.info.CRC:
             raise Unreadable(WRONG_CRC)
-        return self._packed
+        return self.packed
 
     def check_to_end(self) -> None:
         """Read what is left of a compressed member, as its checksum is checked only at its end."""

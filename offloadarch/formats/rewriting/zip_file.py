@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Mapping
+from itertools import chain
 from typing import IO
 
 from offloadarch.formats.containers import zip_file
@@ -15,15 +16,15 @@ def write(original: Region, changes: Mapping[str, Region | None], output: IO[byt
     """
     with zipfile.ZipFile(output, "w") as archive:
         for member in zip_file.members(original):
-            content = changes[member.name] if member.name in changes else member.open()
-            if content is None:
-                continue
             info = zipfile.ZipInfo(member.name, member.info.date_time)
-            info.compress_type = member.info.compress_type
-            info.create_system = member.info.create_system
-            info.external_attr = member.info.external_attr
-            info.file_size = content.size
-            with archive.open(info, "w") as file:
-                for chunk in content.chunks():
-                    file.write(chunk)
-            member.finish_listing()
+            for field in ("compress_type", "create_system", "external_attr", "CRC", "compress_size", "file_size"):
+                setattr(info, field, getattr(member.info, field))
+            if member.name not in changes:
+                # zipfile has no call that copies a member without compressing it anew, which is slow.
+                info.header_offset = output.tell()
+                output.writelines(chain([info.FileHeader()], member.packed.chunks()))
+                archive.filelist.append(info)
+                archive.start_dir = output.tell()
+            elif content := changes[member.name]:
+                with archive.open(info, "w") as file:
+                    file.writelines(content.chunks())

@@ -92,6 +92,16 @@ def test_a_wheel_stays_installable(package, work):
     assert held(work / "site/demo/libb.so") == held(work / "site/demo/libb.so.1") == "gfx1100"
 
 
+def test_a_wheel_with_a_damaged_member_is_refused(package, work):
+    wheel = work / "demo-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for name, data in package.items():
+            archive.writestr(name, data)
+    wheel.write_bytes(wheel.read_bytes().replace(b"Name: demo", b"Name: deMo"))
+    assert "CRC" in cli("slim", wheel, "--runs-on=gfx1100", "--output", work / "out", status=2).stderr
+    assert not (work / "out").exists()
+
+
 def test_a_shared_cache_is_never_written_through(library, work):
     cache = write_bytes(work / "cache", {"hard.so": library.read_bytes(), "soft.so": library.read_bytes()})
     before = contents(cache)
