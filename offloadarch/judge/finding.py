@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from offloadarch.core.runtime_library import runtime_library
+from offloadarch.core.vendor import vendors
 from offloadarch.formats import kernel_data, packages
 from offloadarch.formats.filesystem import FileSystem
 from offloadarch.formats.hosts.linking import Linking
@@ -66,7 +67,18 @@ class LibraryFinder:
             self._loaders[files] = Loader(files, self.environment_of(listing), partial(self._linking, files))
         return self._loaders[files].dependencies(path)
 
-    def libraries(self, listings: Sequence[Listing], follow: DependenciesOf = lambda _, __: ()) -> list[Library]:
+    def runtime_of(self, listing: Listing, path: str) -> list[Dependency]:
+        """Return the runtime that the loader finds for a named file, if it needs one that may be shipped with it."""
+
+        def is_runtime(name: str) -> bool:
+            return any(runtime_library(vendor).can_be_shipped(name) for vendor in vendors())
+
+        linking = self._linking(listing.files, path) if self.is_named_file(listing) else None
+        if not linking or not any(map(is_runtime, linking.needed)):
+            return []
+        return [each for each in self.dependencies(listing, path) if is_runtime(each.name)]
+
+    def libraries(self, listings: Sequence[Listing], follow: DependenciesOf | None = None) -> list[Library]:
         """Return the libraries in some listings, and those that `follow` finds for their files."""
         candidates = [candidate for listing in listings for candidate in self._candidates(listing, follow)]
         # A file is judged once, for the strongest of its reasons.
@@ -91,12 +103,12 @@ class LibraryFinder:
     def _new_searches(self, files: FileSystem) -> dict[str, kernel_data.KernelDataSearch]:
         return kernel_data.searches(files, partial(self._walk.records, files))
 
-    def _candidates(self, listing: Listing, follow: DependenciesOf) -> Iterator[_Candidate]:
+    def _candidates(self, listing: Listing, follow: DependenciesOf | None) -> Iterator[_Candidate]:
         is_named = self.is_named_file(listing)
         linkings = {path: records[0].linking for path, records in listing.built.items()}
         needed = {os.path.basename(name).lower() for each in linkings.values() if each for name in each.needed}
         for path, linking in linkings.items():
-            process = follow(listing, path)
+            process = follow(listing, path) if follow else ()
             yield from (_Candidate(listing, it.path, "needed", is_named, process, True) for it in process if it.path)
             role: Role = "found" if needed.isdisjoint(names_of(path, linking)) else "needed"
             yield _Candidate(listing, path, "named" if is_named else role, is_named, process)
@@ -194,10 +206,8 @@ class LibraryFinder:
                             data.location, vendor, (), (data,), is_loose=True, listing=listing, path=data.path
                         )
         for (files, path), libraries in by_file.items():
-            for library in libraries:
-                is_data = (files, os.path.dirname(path)) in taken or ((files, path) in taken and not library.unread)
-                if library.linking or library.role == "named" or not is_data:
-                    yield library
+            is_data = (files, path) in taken or (files, os.path.dirname(path)) in taken
+            yield from (it for it in libraries if not (is_data and it.is_loose) or it.unread or it.role == "named")
 
 
 def names_of(path: str, linking: Linking | None) -> list[str]:

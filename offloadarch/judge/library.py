@@ -109,7 +109,8 @@ def joined(libraries: Sequence[Library], location: Location) -> Library:
     """Return one library with the code of all of these."""
     units = tuple(unit for library in libraries for unit in library.units)
     records = tuple(record for library in libraries for record in library.records)
-    return replace(libraries[0], location=location, units=units, records=records)
+    newest = max(libraries, key=lambda library: library.runtime_major or 0)
+    return replace(newest, location=location, units=units, records=records)
 
 
 def with_alternatives_joined(libraries: Iterable[Library]) -> list[Library]:

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats import kernel_data, packages
-from offloadarch.formats.hosts.loader import Dependency
 from offloadarch.formats.io.limits import OverLimit
 from offloadarch.formats.model import Location
 from offloadarch.formats.walk import Listing, Walk
@@ -61,13 +60,9 @@ def read(
     """
     walk = new_walk(paths, progress=progress, searches_data=is_for_gpus)
     finder = LibraryFinder(walk, environment, paths, finds_stubs=is_for_gpus)
-
-    def follow(listing: Listing, path: str) -> Sequence[Dependency]:
-        return finder.dependencies(listing, path) if finds_runtimes and finder.is_named_file(listing) else ()
-
     found = []
     for path in dict.fromkeys(paths):
-        libraries = finder.libraries(listings(walk, path), follow)
+        libraries = finder.libraries(listings(walk, path), finder.runtime_of if finds_runtimes else None)
         found.append(Contents(path, [each for each in libraries if each.role == "named" or not each.is_asked_about]))
     return found
 

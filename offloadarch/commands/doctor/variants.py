@@ -29,18 +29,24 @@ def choose(
     families: dict[Location | None, list[Library]] = defaultdict(list)
     for library in libraries:
         families[_family(library)].append(library)
-    kept = families.pop(None, [])
+    others = families.pop(None, [])
+    patterns = [family for family, members in families.items() if family and members[1:]]
+    strangers = [each for each in others if any(_is_unknown_build_of(each, family) for family in patterns)]
+    kept = [each for each in others if each not in strangers]
     notes = []
+    for library in strangers:
+        reason = f"left out {library.name}, which by its name is a build for other GPUs: {library.doubt}."
+        notes.append(Note("left-out", str(library.location), reason))
     for family, members in families.items():
         torch = _torch_for(members[0], listings) if members[1:] else None
         chosen = _for_torch(members, *torch, environment) if torch else None
         if torch and chosen:
             kept.append(replace(chosen, role="needed"))
-            release, others = (
+            release, rest = (
                 f"{advice(torch[0]).build_title} {dotted(torch[1])}",
                 counted(len(members) - 1, "other build"),
             )
-            reason = f"by its name, {chosen.name} is the build for torch's {release}, so {others} of it are left out."
+            reason = f"by its name, {chosen.name} is the build for torch's {release}, so {rest} of it are left out."
             notes.append(Note("alternatives", str(chosen.location), reason))
         else:
             kept += (replace(each, variant_of=family) if members[1:] else each for each in members)
@@ -65,6 +71,13 @@ def _family(library: Library) -> Location | None:
     if len(folder) > len(library.listing.root) and release.fullmatch(folder_name):
         return files.location(os.path.join(parent, "*", name))
     return None
+
+
+def _is_unknown_build_of(library: Library, family: Location) -> bool:
+    """Return whether a sound file with only code that no reader knows is named as a family is, as libx_xpu.so is."""
+    is_unknown = library.vendor is None and library.role == "found" and library.linking is not None
+    start, _, end = str(family).partition("*")
+    return is_unknown and str(library.location).startswith(start) and str(library.location).endswith(end)
 
 
 def _torch_for(library: Library, listings: Sequence[Listing]) -> tuple[str, Version] | None:

@@ -11,6 +11,7 @@ from offloadarch.judge.inspection import Fit, held
 from offloadarch.judge.units import Unit
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError
 from offloadarch.support.notes import texts
+from offloadarch.support.options import as_flag
 from offloadarch.support.wording import listed
 
 
@@ -26,7 +27,7 @@ def run(request: InspectRequest) -> None:
             files=found.files,
             units=[{"place": unit.place, "vendor": unit.vendor, "code": _code(unit)} for unit in found.units],
             runs_on=found.runs_on,
-            problems=texts(found.faults, output.as_flag),
+            problems=texts(found.faults, as_flag),
         )
     elif form == "table" and found.units:
         _print_table(found.units)

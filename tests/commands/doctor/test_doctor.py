@@ -167,6 +167,18 @@ def test_torch_chooses_the_variant(library, nvidia, tmp_path, monkeypatch, torch
     assert verdicts(tmp_path, "mi355x") == expected
 
 
+def test_a_build_for_a_vendor_that_is_not_known(library, tmp_path):
+    for name in ("libx_rocm6.so", "libx_rocm7.so"):
+        library(tmp_path / name, "gfx942")
+    run(tool("gcc"), "-shared", "-x", "c", "-", "-o", tmp_path / "plain", input="")
+    section = f"--add-section=__CLANG_OFFLOAD_BUNDLE__sycl-spir64={tmp_path}/plain"
+    run(tool("objcopy"), section, tmp_path / "plain", tmp_path / "libx_xpu.so")
+    found = offloadarch.doctor(tmp_path, runs_on="gfx942", strict=True)
+    assert found and "left out libx_xpu.so" in found.notes[0]
+    (tmp_path / "libx_xpu.so").rename(tmp_path / "liby.so")
+    assert verdicts(tmp_path, "gfx942")["liby.so"] == "unknown"
+
+
 def test_a_packages_own_hip_comes_before_the_machines(library, tmp_path):
     generic = library(tmp_path / "one/liba.so", "gfx11-generic")
     assert not offloadarch.doctor(generic.parent, runs_on="gfx1100", rocm="6.3")
