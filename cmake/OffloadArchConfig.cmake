@@ -1,5 +1,4 @@
-# Defines offloadarch_select, _resolve, _apply, _verify, _compare and _install, and the target OffloadArch::headers.
-# See docs/cmake.md.
+# Defines the functions offloadarch_*, and the target OffloadArch::headers. See docs/cmake.md.
 #
 # These files decide nothing. They gather facts (detail/facts.cmake), send them to Python (detail/bridge.cmake), and
 # carry out the plan that comes back (detail/plan.cmake).
@@ -23,6 +22,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/compare.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/install.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/resolve.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/select.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/sources.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/verify.cmake")
 _offloadarch_define_headers()
 cmake_policy(POP)

@@ -2,7 +2,8 @@
 #                    [GENERICS keep|expand|fold] [FALLBACK <item>...] [LANGUAGE HIP|CXX|CUDA]
 #                    [ROCM <releases>] [CUDA_TOOLKIT <releases>]
 #                    [COMPILER <path>] [COMPILER_FLAGS <flag>...] [SKIP_UNSUPPORTED] [STRICT] [ALLOW_EMPTY]
-#                    [COMPRESS])
+#                    [COMPRESS] [BUILT_AS <item>...] [OPTIONAL <item>...] [VENDOR <vendor>]
+#                    [VARIABLE <name>...] [ENV <name>...])
 #
 # Resolves the user's request, or DEFAULT, and makes the HIP and CUDA languages and hip::device follow.
 # Sets OffloadArch_TARGETS, _PROCESSORS, _FLAGS, _DEFINITIONS and _FORWARD. Call it before enable_language().

@@ -32,7 +32,7 @@ endif
 
 # The first answer names the options and the programs to tell of, and the second is the plan. Each line of an answer
 # is a name, two tabs, and values with tabs between them. It becomes a variable, or an entry of one of these tables.
-tables = {'targets_by_capability': {}, 'flags_by_capability': {}, 'dependencies': {}}
+tables = {'targets_by_capability': {}, 'flags_by_capability': {}, 'dependencies': {}, 'generators': {}}
 places = ['source=' + meson.global_source_root(), 'build=' + meson.global_build_root(), 'work=' + work]
 facts = places
 foreach is_first : [true, false]
@@ -66,9 +66,10 @@ foreach is_first : [true, false]
     program = find_program(name, required: false)
     facts += program.found() ? ['program @0@=@1@'.format(name, program.full_path())] : []
   endforeach
-  if get_option('compiler') == '' and add_languages('cpp', native: false, required: false)
+  if add_languages('cpp', native: false, required: false)
     cpp = meson.get_compiler('cpp')
-    facts += ['cpp_id=' + cpp.get_id(), 'cpp=' + '\n'.join(cpp.cmd_array()), 'cpp_args=' + '\n'.join(get_option('cpp_args'))]
+    facts += ['cpp_id=' + cpp.get_id(), 'cpp=' + '\n'.join(cpp.cmd_array())]
+    facts += ['cpp_args=' + '\n'.join(get_option('cpp_args')), 'cpp_std=' + get_option('cpp_std')]
   endif
   answer = run_command(script, 'meson', facts, check: false)
 endforeach
@@ -103,11 +104,22 @@ foreach model, model_flags : tables['dependencies']
   meson.override_dependency('offloadarch-' + model, model_flags.length() > 0 ? found : dependency('', required: false))
   private += ' '.join(model_flags)
 endforeach
+foreach model, command : tables['generators']
+  arguments = []
+  foreach index : range(1, command.length())
+    arguments += command[index]
+  endforeach
+  arguments += ['@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
+  compiler = find_program(command[0], native: true)
+  set_variable(model, generator(compiler, arguments: arguments, output: '@PLAINNAME@.o', depfile: '@PLAINNAME@.d'))
+endforeach
 
 # `narrow` starts from the list, so the options that made the list are cleared. A later argument hides an earlier one.
 list = 'list=' + ' '.join(targets)
-narrow = script + ['narrow'] + facts + [list, 'supported=', 'require=', 'generics=', 'match=', 'targets=', '--']
-meson.add_postconf_script(script, 'postconf', places, list, 'private=' + ';'.join(private))
+narrow = script + ['narrow'] + facts + [list, 'supported=', 'require=', 'built_as=', 'generics=', 'match=']
+narrow += ['targets=', '--']
+meson.add_postconf_script(script, 'postconf', places, list, 'private=' + ';'.join(private),
+  'models=' + ' '.join(get_option('models')))
 verify = python
 verify_args = [launcher, 'verify', '--work=' + work, '--build=' + meson.global_build_root()]
 compare = python

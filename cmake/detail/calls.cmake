@@ -5,21 +5,25 @@ function(_offloadarch_fail text)
   message(FATAL_ERROR " offloadarch: ${text}")
 endfunction()
 
-# Sets `facts` to the calling function's arguments, with the targets that they name. It is a macro because PARSE_ARGV
-# reads the arguments of the function that it stands in, and is the only way to keep each of them in one piece.
+# Sets `facts` to the calling function's arguments, with the targets and the variables that they name. It is a macro
+# because PARSE_ARGV reads the arguments of the function that it stands in, and alone keeps each of them in one piece.
 macro(_offloadarch_describe_arguments)
   cmake_parse_arguments(PARSE_ARGV 0 _offloadarch "" "" "")
   set(facts "")
   set(_offloadarch_named "")
+  set(_offloadarch_variables "")
   _offloadarch_put(facts arguments "${_offloadarch_UNPARSED_ARGUMENTS}")
   foreach(_offloadarch_word IN ITEMS ${_offloadarch_UNPARSED_ARGUMENTS})
     foreach(_offloadarch_name IN LISTS _offloadarch_word)
       if(TARGET "${_offloadarch_name}")
         _offloadarch_describe_target(_offloadarch_member "${_offloadarch_name}")
         string(APPEND _offloadarch_named "${_offloadarch_member}")
+      elseif(_offloadarch_name MATCHES "^[A-Za-z0-9_]+$")
+        _offloadarch_put(_offloadarch_variables ${_offloadarch_name} "${${_offloadarch_name}}")
       endif()
     endforeach()
   endforeach()
+  _offloadarch_nest(facts named_variables "${_offloadarch_variables}")
   _offloadarch_nest(facts targets "${_offloadarch_named}")
 endmacro()
 

@@ -99,14 +99,14 @@ endfunction()
 # Sets <out> to a member that describes a target, with its sources and the calls of ours that named it.
 function(_offloadarch_describe_target out target)
   get_property(_offloadarch_lists GLOBAL PROPERTY ENABLED_LANGUAGES)
-  list(TRANSFORM _offloadarch_lists APPEND _ARCHITECTURES)
+  list(TRANSFORM _offloadarch_lists REPLACE ".+" "\\0_ARCHITECTURES;\\0_SEPARABLE_COMPILATION")
   get_property(home TARGET "${target}" PROPERTY SOURCE_DIR)
   set(members "")
   _offloadarch_put(members name "${target}")
   _offloadarch_put_properties(members "TARGET;${target}" ${_offloadarch_lists} NAME TYPE IMPORTED SOURCE_DIR SOURCES
     COMPILE_DEFINITIONS COMPILE_FLAGS COMPILE_OPTIONS LINK_LIBRARIES INTERFACE_COMPILE_DEFINITIONS
     INTERFACE_COMPILE_OPTIONS INTERFACE_LINK_LIBRARIES INTERFACE_SOURCES OFFLOADARCH_TARGETS _EP_CMAKE_ARGS
-    _EP_CMAKE_CACHE_ARGS _EP_CONFIGURE_COMMAND _EP_BUILD_COMMAND
+    _EP_CMAKE_CACHE_ARGS _EP_CONFIGURE_COMMAND _EP_BUILD_COMMAND _OFFLOADARCH_GROUPS _OFFLOADARCH_GROUP_SOURCES
   )
   get_property(_offloadarch_calls TARGET "${target}" PROPERTY _OFFLOADARCH_CALLS)
   _offloadarch_nest(members calls "${_offloadarch_calls}")
@@ -120,7 +120,8 @@ endfunction()
 function(_offloadarch_describe_sources out target)
   get_property(_offloadarch_sources TARGET "${target}" PROPERTY SOURCES)
   get_property(home TARGET "${target}" PROPERTY SOURCE_DIR)
-  _offloadarch_names_in(names "${_offloadarch_sources}")
+  get_property(_offloadarch_in_groups TARGET "${target}" PROPERTY _OFFLOADARCH_GROUP_SOURCES)
+  _offloadarch_names_in(names "${_offloadarch_sources};${_offloadarch_in_groups}")
   set(sources "")
   foreach(name IN LISTS names)
     cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${home}" OUTPUT_VARIABLE path)

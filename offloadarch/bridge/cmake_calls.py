@@ -37,9 +37,9 @@ def answer(work_path: str, digest: str, is_first: bool, saved: CachedAnswer) -> 
     except Exception as caught:
         error = as_error(caught)
         if facts["call"] == "resolve":
-            plan.fail(error.text(keywords.keyword) + keywords.hint(error, "targets"))
+            plan.fail(error.text(keywords.keyword) + keywords.hint(error, keywords.of_resolve()))
         else:
-            plan.fail(error.text(keywords.as_typed_in_select) + keywords.hint(error, "default"))
+            plan.fail(error.text(keywords.as_typed_in_select) + keywords.hint(error, keywords.of_select()))
         return plan.as_text()
 
     text = plan.as_text()
@@ -56,7 +56,7 @@ def answer(work_path: str, digest: str, is_first: bool, saved: CachedAnswer) -> 
 def _plan_call(plan: CMakePlan, call: str) -> None:
     match call:
         case "select":
-            select.select(plan, keywords.parse(keywords.arguments_of(plan.facts), "default"))
+            select.select(plan, keywords.parse(keywords.split_arguments(plan.facts["arguments"]), keywords.of_select()))
         case "resolve":
             select.resolve(plan)
         case "list":

@@ -57,4 +57,6 @@ def _compare(test: CompareTest) -> None:
 
 
 def _spelling(option: str) -> str:
+    if option == "ignore":
+        return "IGNORE in offloadarch_compare, or --ignore"
     return f"`offloadarch compare -p BUILD_DIR --{option}`"

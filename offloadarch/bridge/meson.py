@@ -16,7 +16,7 @@ from offloadarch.bridge.work_folder import WorkFolder
 from offloadarch.builds.emit import headers
 from offloadarch.builds.emit.values import Values
 from offloadarch.builds.meson import plan
-from offloadarch.builds.meson.commands import Evidence
+from offloadarch.builds.meson.commands import ProjectUse
 from offloadarch.builds.meson.log import MesonLog
 from offloadarch.core.model import models
 from offloadarch.support.errors import as_error
@@ -41,9 +41,9 @@ def read_facts(arguments: Sequence[str]) -> dict[str, str]:
     return facts
 
 
-def evidence_in(work: WorkFolder) -> Evidence:
+def evidence_in(work: WorkFolder) -> ProjectUse:
     """Return what this setup goes by: what the commands of the last one showed, or else a first guess."""
-    return Evidence(*json.loads(work.remember("evidence", None)))
+    return ProjectUse(*json.loads(work.remember("evidence", None)))
 
 
 def _line(name: str, values: Sequence[str]) -> str:
@@ -58,7 +58,9 @@ def _configure(facts: plan.MesonFacts) -> dict[str, list[str]]:
     request = plan.request_for(facts, winner.selection)
     resolution = resolve(request)
     headers.write(work.include)
-    shutil.rmtree(os.path.join(work.path, "notes"), ignore_errors=True)  # left by `narrow` in the last configure
+    for folder in ("notes", "parts"):
+        shutil.rmtree(os.path.join(work.path, folder), ignore_errors=True)  # left by `narrow` in the last setup
+    work.remember("default", "" if winner.is_users or facts["offload_arch"] else facts["targets"])
     if not work.remember("evidence", None):
         work.remember("evidence", json.dumps(plan.first_guess(log)))
 
@@ -73,6 +75,8 @@ def _configure(facts: plan.MesonFacts) -> dict[str, list[str]]:
             lists["notes"].append(
                 f"the list has no target for {title}, so offloadarch-{name} and its flags are absent."
             )
+    for name, command in plan.generators(resolution, request, facts, lists["compile_args"]).items():
+        lists[f"generators.{name}"] = command
     lists["warnings"] = list(winner.warnings)
     lists["source"] = [f"{winner.source}; asked {listed(resolution.asked) or 'no compiler'}"]
     lists["files"] = []

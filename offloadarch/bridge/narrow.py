@@ -13,12 +13,13 @@ from offloadarch.bridge.meson import evidence_in, read_facts
 from offloadarch.bridge.resolving import resolve
 from offloadarch.bridge.work_folder import WorkFolder
 from offloadarch.builds.meson import plan
+from offloadarch.core.target_id import read_targets
 from offloadarch.support.errors import as_error, failure
 from offloadarch.support.files import write_text
 from offloadarch.support.notes import texts
 from offloadarch.support.wording import listed, quoted
 
-_OPTIONS = ("supported", "require", "generics", "allow_empty")
+_OPTIONS = ("targets", "supported", "require", "built_as", "generics", "allow_empty")
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -49,7 +50,9 @@ def _check_options(arguments: Sequence[str]) -> None:
 def _narrow(facts: plan.MesonFacts, library_options: Sequence[str]) -> str:
     """Write the notes and the variables for the narrowed list, and return the path of the variables."""
     work = WorkFolder(facts["work"])
-    request = plan.request_for(facts, facts["list"])._replace(skip_unsupported=True)
+    request = plan.request_for(facts, facts["targets"] or facts["list"])
+    if not facts["targets"]:
+        request = request._replace(skip_unsupported=True)
     resolution = resolve(request)
     name = f"{zlib.crc32(repr(library_options).encode()):08x}"
 
@@ -58,6 +61,8 @@ def _narrow(facts: plan.MesonFacts, library_options: Sequence[str]) -> str:
     write_text(os.path.join(work.path, "notes", name), "".join(notes))
 
     lists = plan.variables(resolution, request, facts, evidence_in(work))
+    lists |= plan.replacing_flags(resolution, read_targets(facts["list"].split()))
+    work.remember(f"parts/{name}", " ".join(lists["targets"]))
     lines = [f"{key}={' '.join(items)}\n" for key, items in lists.items()]
     path = os.path.join(work.path, f"narrowed-{name}")
     write_text(path, "".join(lines))

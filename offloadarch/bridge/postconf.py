@@ -11,7 +11,7 @@ from pathlib import Path
 
 from offloadarch.bridge.meson import evidence_in, read_facts
 from offloadarch.bridge.work_folder import WorkFolder
-from offloadarch.builds.meson import commands, plan
+from offloadarch.builds.meson import commands, forwarded, plan
 from offloadarch.builds.plan.definitions import built_part
 from offloadarch.core.target_id import read_targets
 from offloadarch.support.errors import as_error
@@ -29,6 +29,9 @@ def main(arguments: Sequence[str]) -> int:
             text = path.read_text("utf-8", "surrogateescape")
             if _LIST_DEFINITION in text:
                 write_text(str(path), _without_private_flags(text, facts["private"].split(";")))
+        work = WorkFolder(facts["work"])
+        earlier = work.remember("forwarded", None)
+        work.remember("forwarded", forwarded.check(facts["build"], work.remember("default", None), earlier))
         if Path(facts["build"], "build.ninja").exists():
             _check_commands(facts)
     except Exception as caught:
@@ -40,8 +43,8 @@ def main(arguments: Sequence[str]) -> int:
 def _check_commands(facts: plan.MesonFacts) -> None:
     """Have Meson set the project up again if its definitions were made for other vendors or flags than it has."""
     work, targets = WorkFolder(facts["work"]), read_targets(facts["list"].split())
-    assumed = evidence_in(work)
     shown, warnings = commands.examine(facts["build"], targets)
+    assumed, shown = (plan.as_stated(facts, use) for use in (evidence_in(work), shown))
     for warning in warnings:
         print(f"offloadarch: warning: {warning}", file=sys.stderr)
     work.remember("evidence", json.dumps(shown))

@@ -20,16 +20,20 @@ def main(arguments: Sequence[str]) -> int:
         request = options.make_request(VerifyRequest, options.read(VerifyRequest, arguments))
         if request.target_file:
             planned = build_target.plan_for(request.target_file)
-            if planned["mode"] == "off":
+            if planned["mode"] == "off" or planned["is_empty"]:
                 return 0
             request = request._replace(
                 expect=None if planned["covers"] else " ".join(planned["targets"]),
                 covers=" ".join(planned["targets"]) if planned["covers"] else None,
                 warn=planned["mode"] == "warn",
-                build=request.build if planned["has_commands"] else "",
+                build=request.build if planned["reads_names"] else "",
                 sources=planned["sources"],
+                parts=planned["parts"],
+                only_in_parts=planned["only_in_parts"],
                 objects=build_target.objects(request.target_file, ()),
             )
+        elif request.work:
+            request = request._replace(parts=WorkFolder(request.work).parts())
         if request.work:
             WorkFolder(request.work).load_catalog()
         verification = verify(request)
@@ -39,7 +43,7 @@ def main(arguments: Sequence[str]) -> int:
             raise verification.error
     except Exception as caught:
         return _report(caught, request)
-    if request.build and "-generic" in f"{request.expect} {request.covers}":
+    if request.build and (request.target_file or "-generic" in f"{request.expect} {request.covers}"):
         for warning in _warnings_on_generics(request):
             print(f"offloadarch: warning: {escaped(warning)}", file=sys.stderr)
     return 0

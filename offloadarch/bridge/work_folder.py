@@ -39,6 +39,12 @@ class WorkFolder:
         os.environ[_OVERLAY_VARIABLE] = self.remember("catalog", path)
         load_catalog()
 
+    def parts(self) -> list[list[str]]:
+        """Return the lists that a Meson project has narrowed for its kernels."""
+        folder = os.path.join(self.path, "parts")
+        names = os.listdir(folder) if os.path.isdir(folder) else []
+        return [self.remember(f"parts/{name}", None).split() for name in sorted(names)]
+
     def overlay(self) -> str:
         """Return the path of the overlay that `load_catalog` last used, or an empty string."""
         return self.remember("catalog", None)

@@ -27,6 +27,10 @@ class Model(Protocol):
     vendors: tuple[str, ...]
     # The flags that make a C, C++ or Fortran compiler compile a source in this model.
     switches: tuple[str, ...] = ()
+    # The endings of its sources' names.
+    suffixes: tuple[str, ...] = ()
+    # The flags with which its device code is linked with that of other sources.
+    relocatable_flags: tuple[str, ...] = ()
     # Each macro that tells the headers of a flag, with the flag that turns it on and the one that turns it off.
     flag_definitions: Mapping[str, tuple[str, str]] = {}
     # A selection to offer to a user whose list has nothing for it.

@@ -11,6 +11,8 @@ class Cuda(Model):
     name = "cuda"
     title = "CUDA"
     vendors = ("nvidia",)
+    suffixes = (".cu",)
+    relocatable_flags = ("-rdc=true", "--relocatable-device-code=true", "-fgpu-rdc")
     example = "hopper"
 
     cmake_language = "CUDA"

@@ -17,6 +17,8 @@ class Hip(Model):
     flag_definitions: Mapping[str, tuple[str, str]] = {
         "OFFLOADARCH_WAVE64": ("-mwavefrontsize64", "-mno-wavefrontsize64")
     }
+    suffixes = (".hip",)
+    relocatable_flags = ("-fgpu-rdc",)
     example = "rdna3"
 
     cmake_language = "HIP"

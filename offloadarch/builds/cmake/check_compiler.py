@@ -3,7 +3,7 @@
 from offloadarch.builds.cmake import compilers
 from offloadarch.builds.cmake.facts import Directory
 from offloadarch.builds.cmake.plan import CMakePlan, Selected
-from offloadarch.builds.cmake.select import as_words, request_for
+from offloadarch.builds.cmake.select import as_words
 from offloadarch.core.model import Model, reached_by
 from offloadarch.core.target_id import read_targets
 from offloadarch.selection.request import Command
@@ -26,7 +26,7 @@ def check_compiler(plan: CMakePlan, directory: Directory, selected: Selected, mo
         name: [Command(program, tuple(flags), name, "found") for program, *flags in each]
         for name, each in selected.asked.items()
     }
-    request = request_for(plan, options, commands | {model.name: real})
+    request = plan.request(options, commands | {model.name: real})
     try:
         instead = [str(target) for target in plan.resolve(request).targets]
     except OffloadArchError:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from offloadarch.builds.cmake import users_lists
 from offloadarch.builds.cmake.facts import BuildTarget, split
-from offloadarch.builds.cmake.project import CMakeProject, Member
+from offloadarch.builds.cmake.project import CMakeProject, CompiledTarget
 from offloadarch.builds.plan.definitions import Definitions
 from offloadarch.core import loading
 from offloadarch.core.model import models
@@ -21,19 +21,19 @@ def check_links(project: CMakeProject, lists: Mapping[str, str], definitions: di
     for member in project.members:
         for library in member.own.linked if own_lists[member.name] else ():
             held = own_lists[library.name] if library.name in is_ours else library.get("OFFLOADARCH_TARGETS")
-            if held and not _is_own_narrower_part(library, member):
+            if held and not is_own_narrower_part(library, member):
                 _check_coverage(project, member.name, own_lists[member.name], library.name, held)
         if member.name in definitions:
             _check_definitions(project, member, definitions)
 
 
-def _list_of(member: Member) -> str:
+def _list_of(member: CompiledTarget) -> str:
     """Return the list that a target is built for, whether offloadarch chose it or not."""
     built = {target for compiled in member.own.sources.values() for target in compiled.built}
     return member.own.target.get("OFFLOADARCH_TARGETS") or ";".join(map(str, sorted(built)))
 
 
-def _is_own_narrower_part(library: BuildTarget, member: Member) -> bool:
+def is_own_narrower_part(library: BuildTarget, member: CompiledTarget) -> bool:
     """A project that narrows the list for one of its own libraries knows on which GPUs it may call that library."""
     call = library.calls.get("apply")
     return bool(call and call.prefix != "OffloadArch" and call.project == member.own.home.get("PROJECT_SOURCE_DIR"))
@@ -68,7 +68,7 @@ def _gaps(own: Sequence[TargetId], held: Sequence[TargetId]) -> list[TargetId]:
     return [gpu for gpu in gpus if loading.outcome(list(map(Entry, held)), gpu).gap]
 
 
-def _check_definitions(project: CMakeProject, member: Member, definitions: dict[str, Definitions]) -> None:
+def _check_definitions(project: CMakeProject, member: CompiledTarget, definitions: dict[str, Definitions]) -> None:
     """Report a target whose definitions differ from those that a library passes on to it, and take its own away.
 
     The library's win, because its inline functions must mean the same in its consumers.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from offloadarch.builds.cmake.check_compiler import check_compiler
 from offloadarch.builds.cmake.facts import Directory
 from offloadarch.builds.cmake.plan import Selected
-from offloadarch.builds.cmake.project import CMakeProject, Member
+from offloadarch.builds.cmake.project import CMakeProject, CompiledTarget
 from offloadarch.builds.cmake.sources import flag_list_of, package_list
 from offloadarch.builds.plan.usage import Usage, check_nothing_is_lost
 from offloadarch.core.compiler import flag_lists
@@ -46,7 +46,7 @@ def check_without_selection(project: CMakeProject) -> None:
             _check_own_options(project, member, project.is_strict)
 
 
-def _check_has_vendors(member: Member) -> None:
+def _check_has_vendors(member: CompiledTarget) -> None:
     users_lists = member.selected.users_lists if member.selected else {}
     for compiled in member.own.sources.values():
         model = compiled.model
@@ -56,7 +56,7 @@ def _check_has_vendors(member: Member) -> None:
 
 
 def _check_model(
-    project: CMakeProject, directory: Directory, selected: Selected, model: Model, members: Sequence[Member]
+    project: CMakeProject, directory: Directory, selected: Selected, model: Model, members: Sequence[CompiledTarget]
 ) -> None:
     """Check that a model that is in use has targets, and that its real compiler builds them."""
     has_targets = bool(reached_by(model, read_targets(selected.targets))) or model.name in selected.users_lists
@@ -90,7 +90,9 @@ def _vendor_titles(model: Model) -> str:
     return " or ".join(vendors()[name].title for name in model.vendors)
 
 
-def _check_strays(project: CMakeProject, directory: Directory, selected: Selected, members: Sequence[Member]) -> None:
+def _check_strays(
+    project: CMakeProject, directory: Directory, selected: Selected, members: Sequence[CompiledTarget]
+) -> None:
     """Report the targets and packages that were given another list than they should have."""
     results = dict(_lists_given(project, directory, selected, members))
     strays = "".join(f" {sentence}" for sentence, is_right in results.items() if not is_right)
@@ -103,7 +105,7 @@ def _check_strays(project: CMakeProject, directory: Directory, selected: Selecte
 
 
 def _lists_given(
-    project: CMakeProject, directory: Directory, selected: Selected, members: Sequence[Member]
+    project: CMakeProject, directory: Directory, selected: Selected, members: Sequence[CompiledTarget]
 ) -> Iterator[tuple[str, bool]]:
     """Yield a sentence for each list that a package or a language was given, and whether it is the right one."""
     for model in models().values():
@@ -115,14 +117,19 @@ def _lists_given(
             if is_ours and (held == expected or not selected.replaces_package_flags):
                 yield f"{package.name} in {home.path} has '{';'.join(map(str, held))}'.", held == expected
         for member in members:
-            given = {each.given for each in member.own.sources.values() if each.giver == model.cmake_language != ""}
+            of_language = {path: each for path, each in member.own.sources.items() if each.giver == each.language}
+            given = {
+                each.given
+                for path, each in of_language.items()
+                if each.model is model and path not in member.own.in_groups
+            }
             own = frozenset(reached_by(model, member.expected or ()))
             if given:
                 actual = member.own.target.get(f"{model.cmake_language}_ARCHITECTURES")
                 yield f"{member.name} builds {actual}.", not own or given == {own}
 
 
-def _check_own_options(project: CMakeProject, member: Member, strict: bool) -> None:
+def _check_own_options(project: CMakeProject, member: CompiledTarget, strict: bool) -> None:
     """Report the sources whose options add to their list, take from it, or try in vain to narrow it."""
     by_result: dict[str, list[str]] = {}
     for path, each in member.own.sources.items():
@@ -131,7 +138,7 @@ def _check_own_options(project: CMakeProject, member: Member, strict: bool) -> N
             result = f"{built}, and not for the list, {given}" if built != given else f"the whole list, {given}"
             by_result.setdefault(result, []).append(os.path.relpath(path, member.own.home.path))
     for result, names in by_result.items():
-        fix = "For a list of their own, put those sources in a library, and call offloadarch_apply with FROM."
+        fix = "For a list of their own, add those sources with offloadarch_sources."
         text = f"{member.name} has options that name GPUs, with which {in_brief(names)} is built for {result}."
         project.plan.report(f"{text} {fix}", strict)
 
@@ -164,6 +171,7 @@ def _check_all_is_built(project: CMakeProject, selected: Selected, strict: bool)
         target for model in models().values() if model.name in project.read for target in reached_by(model, targets)
     ]
     for member in project.members:
+        accounted += targets if member.own.in_groups else ()
         for each in member.own.sources.values():
             if each.giver or project.read or each.built:
                 usages.append(Usage(member.name, each.model, each.built))

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from offloadarch.builds.cmake.expressions import is_true
@@ -55,6 +55,8 @@ class BuildTarget(NamedTuple):
     calls: Mapping[str, RecordedCall]
     # The properties of its sources, by the names that it gives them.
     sources: Mapping[str, Mapping[str, str]]
+    # Its calls of offloadarch_sources.
+    groups: Sequence[Mapping[str, str]]
 
     def get(self, name: str) -> str:
         return self.properties.get(name, "")
@@ -86,6 +88,8 @@ class BuildFacts:
         described = self._document.get("all_directories") or self._document["directories"]
         self.directories = {path: _directory(path, members) for path, members in described.items()}
         self.current = self.directories[self["source"]]
+        # The variables whose names are among the arguments of the call.
+        self.named_variables: Mapping[str, str] = self._document.get("named_variables", {})
         self.targets = [_target(members) for members in self._document.get("targets", {}).values()]
         self._targets_by_name: dict[str, list[BuildTarget]] = defaultdict(list)
         for target in self.targets:
@@ -143,4 +147,5 @@ def _directory(path: str, members: dict[str, Any]) -> Directory:
 def _target(members: dict[str, Any]) -> BuildTarget:
     calls = {name: RecordedCall(**call) for name, call in members.pop("calls").items()}
     sources = members.pop("sources")
-    return BuildTarget(members.pop("name"), members, calls, sources)
+    groups = json.loads(f"[{members.pop('_OFFLOADARCH_GROUPS', '').rstrip(',')}]", strict=False)
+    return BuildTarget(members.pop("name"), members, calls, sources, groups)

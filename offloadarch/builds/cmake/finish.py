@@ -1,23 +1,21 @@
 """Plans the end of a configure: gives each target what its calls asked for, and checks that the lists took effect."""
 
 import json
-import re
-import zlib
 from collections.abc import Mapping, Sequence
 
 from offloadarch.builds.cmake import check_hook, check_links, check_lists, users_lists
 from offloadarch.builds.cmake.expressions import ALWAYS, NEVER, ListItem, either
 from offloadarch.builds.cmake.facts import RecordedCall
+from offloadarch.builds.cmake.for_verify import record_for_verify
+from offloadarch.builds.cmake.groups import plan_groups, read_groups
 from offloadarch.builds.cmake.plan import CMakePlan
-from offloadarch.builds.cmake.project import CMakeProject, Member
+from offloadarch.builds.cmake.project import CMakeProject, CompiledTarget
 from offloadarch.builds.cmake.sources import flag_list_of
 from offloadarch.builds.plan.definitions import Definitions, definitions_for
 from offloadarch.core.compiler import flag_lists
 from offloadarch.core.model import Model, models, reached_by
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import failure
-
-_VERIFY_MODES = {"on": "(?i)|on|yes|true|y|1", "warn": "(?i)warn", "off": "(?i)off|no|false|n|0"}
 
 
 def finish(plan: CMakePlan) -> None:
@@ -27,8 +25,14 @@ def finish(plan: CMakePlan) -> None:
     lists: dict[str, str] = {}
     definitions: dict[str, Definitions] = {}
     by_list: dict[str, Definitions] = {}
+    whole = {member.name: _list_of_calls(project, member) for member in project.members}
+    parts = {
+        member.name: plan_groups(plan, member.own, read_groups(member.own.target), whole[member.name], member.selected)
+        for member in project.members
+        if member.own.target.groups
+    }
     for member in project.members:
-        targets = _list_of_calls(project, member)
+        targets = whole[member.name]
         text = ";".join(map(str, targets))
         calls = member.own.target.calls
         if calls.keys() & {"apply", "install"}:
@@ -40,7 +44,7 @@ def finish(plan: CMakePlan) -> None:
             definitions[member.name] = Definitions(own, public if calls["apply"].option == "TRUE" else [])
             _define_what_flags_mean(plan, member)
         if "verify" in calls:
-            _record_for_verify(plan, member, targets)
+            record_for_verify(plan, member, whole, parts)
         _replace_package_flags(project, member)
         _compress(project, member)
 
@@ -55,7 +59,7 @@ def finish(plan: CMakePlan) -> None:
             plan.add("append", "INTERFACE_COMPILE_DEFINITIONS", ";".join(public), name)
 
 
-def _list_of_calls(project: CMakeProject, member: Member) -> list[TargetId]:
+def _list_of_calls(project: CMakeProject, member: CompiledTarget) -> list[TargetId]:
     """Return the list that a target's calls are about: that of offloadarch_apply, or else the one that they saw."""
     calls = member.own.target.calls
     if not calls:
@@ -66,7 +70,7 @@ def _list_of_calls(project: CMakeProject, member: Member) -> list[TargetId]:
     return project.real_list(member, call.list or "")
 
 
-def _check_empty_list(member: Member, name: str, call: RecordedCall) -> None:
+def _check_empty_list(member: CompiledTarget, name: str, call: RecordedCall) -> None:
     """Raise an error, unless the user has asked for no flags at all, as with CMAKE_CUDA_ARCHITECTURES=OFF."""
     target, variable = member.name, f"{call.prefix}_TARGETS"
     if name != "apply":
@@ -80,7 +84,7 @@ def _check_empty_list(member: Member, name: str, call: RecordedCall) -> None:
         raise failure("empty-list", target, reason, f"Create it only if({variable}).")
 
 
-def _define_what_flags_mean(plan: CMakePlan, member: Member) -> None:
+def _define_what_flags_mean(plan: CMakePlan, member: CompiledTarget) -> None:
     """Tell the headers of flags that change the device code, such as -mwavefrontsize64.
 
     If all the target's GPU sources agree, its host sources are told too. Otherwise each source is told for itself.
@@ -96,7 +100,7 @@ def _define_what_flags_mean(plan: CMakePlan, member: Member) -> None:
             own = {
                 path: _is_on(options, *flags)
                 for path, options in sources.items()
-                if set(model.vendors) & _vendors_of(member, path)
+                if set(model.vendors) & member.own.sources[path].vendors
             }
             conditions = set(own.values()) or {_is_on(without_source, *flags)}
             if len(conditions) == 1 and conditions != {NEVER}:
@@ -108,11 +112,6 @@ def _define_what_flags_mean(plan: CMakePlan, member: Member) -> None:
                     plan.add("define", path, f"$<$<AND:{is_this_target},{condition}>:{macro}>", member.name)
 
 
-def _vendors_of(member: Member, path: str) -> set[str]:
-    compiled = member.own.sources[path]
-    return {*(compiled.model.vendors if compiled.model else ()), *(target.vendor for target in compiled.built)}
-
-
 def _is_on(options: Sequence[ListItem], on: str, off: str) -> str:
     """Return the condition under which the last of these two flags is the first one."""
     state = NEVER
@@ -122,41 +121,14 @@ def _is_on(options: Sequence[ListItem], on: str, off: str) -> str:
     return state
 
 
-def _record_for_verify(plan: CMakePlan, member: Member, targets: Sequence[TargetId]) -> None:
-    """Leave what the target must hold where the check after its build will read it. bridge/verify.py does that."""
-    switch = member.own.home.get("OFFLOAD_ARCH_VERIFY")
-    mode = next((mode for mode, pattern in _VERIFY_MODES.items() if re.fullmatch(pattern, switch)), None)
-    if mode is None:
-        raise failure("bad-option", switch, f"OFFLOAD_ARCH_VERIFY={switch} is not known.", "Write ON, WARN or OFF.")
-    sources = {
-        path: [str(target) for target in targets if target.vendor in _vendors_of(member, path)]
-        for path, compiled in member.own.sources.items()
-        if compiled.has_device_code
-    }
-    # The search for the processor's name needs the target's commands. A build with no generic is spared writing them.
-    has_commands = bool(re.search("Ninja|Makefiles", member.own.home.get("CMAKE_GENERATOR")))
-    if has_commands and any(target.is_generic for target in targets):
-        plan.add("property", "EXPORT_COMPILE_COMMANDS", "ON", member.name)
-    fields = {
-        "targets": [str(target) for target in targets],
-        "sources": sources,
-        "covers": member.own.target.calls["verify"].option == "COVERS",
-        "mode": mode,
-        "has_commands": has_commands,
-    }
-    record = json.dumps(fields)
-    plan.add("property", "_OFFLOADARCH_RECORD", record, member.name)
-    plan.add("property", "_OFFLOADARCH_CHECKSUM", f"{zlib.crc32(record.encode()):08x}", member.name)
-
-
-def _replace_package_flags(project: CMakeProject, member: Member) -> None:
+def _replace_package_flags(project: CMakeProject, member: CompiledTarget) -> None:
     for model in models().values():
         if member.takes_our_flags and project.packages(model):
             flags = flag_list_of(model).flags(reached_by(model, member.expected or ()))
             project.plan.add("property", "_OFFLOADARCH_FLAGS", ";".join(flags), member.name)
 
 
-def _compress(project: CMakeProject, member: Member) -> None:
+def _compress(project: CMakeProject, member: CompiledTarget) -> None:
     """Give a target the flags that compress its device code, if its list was resolved with COMPRESS."""
     call = member.own.target.calls.get("apply")
     compression: Mapping[str, list[str]] = member.selected.compression if member.selected else {}

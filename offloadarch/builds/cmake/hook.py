@@ -41,7 +41,7 @@ def start(plan: CMakePlan) -> None:
         ]
     _forget_own_variables(plan)
     has_wish = any(wish.selection for wish in users_lists.wishes(plan))
-    if has_wish or users_lists.parts(plan) or users_lists.remembered(plan, "OFFLOAD_ARCH"):
+    if has_wish or users_lists.for_languages(plan) or users_lists.remembered(plan, "OFFLOAD_ARCH"):
         select.select(plan, {}, is_hooks=True)
         plan.memory["hook_options"] = plan.memory["selections"][plan.facts.current.path].options
         _watch_projects(plan)
@@ -125,7 +125,7 @@ def _steer_projects(plan: CMakePlan, signs: dict[str, str], steer: Steer) -> Non
 
 def _steer_project(plan: CMakePlan, tool: str, vendor: str, is_switched_on: bool, steer: Steer) -> None:
     options = plan.memory["hook_options"]
-    request = select.request_for(plan, options, compilers.choose(plan, options))
+    request = plan.request(options, compilers.choose(plan, options))
     plan.resolve(request)  # this notes what the list depends on
     try:
         steering = steer(request, tool, [vendor])

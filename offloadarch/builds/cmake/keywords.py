@@ -7,10 +7,13 @@ from typing import Any
 from offloadarch.builds.cmake.expressions import is_true
 from offloadarch.builds.cmake.facts import BuildFacts, split
 from offloadarch.core.model import models
+from offloadarch.core.vendor import vendors
 from offloadarch.selection.request import build_options
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.wording import listed, suggestion
 
+# The keywords of a function, by the names of their options, each with the kind of its value: bool, list or str.
+Kinds = Mapping[str, type]
 # The options that the person who builds can override, with OFFLOAD_ARCH_<NAME>, each with its help.
 _LEFT_TO_PROJECT = "; empty leaves it to the project"
 SWITCHES = {
@@ -22,18 +25,30 @@ SWITCHES = {
 }
 # The keywords that are not the resolver's options.
 _OWN_KEYWORDS = {"match": list, "compiler_flags": list, "compiler": str, "language": str}
-_MAY_BE_EMPTY = ("targets", "require", "compiler_flags")
+_MAY_BE_EMPTY = ("targets", "require", "compiler_flags", "optional", "sources")
 _FLAG_WITH_A_VALUE = r"-([A-Za-z]|i[a-z]+|X.*|mllvm|ccbin|-[a-z-]+)"
 
 
-def arguments_of(facts: BuildFacts) -> list[str]:
-    """Return the arguments of the call. CMake has put a backslash before each semicolon that is inside one."""
-    return [argument.replace("\\;", ";") for argument in re.split(r"(?<!\\);", facts["arguments"])]
+def split_arguments(text: str) -> list[str]:
+    """Return the arguments of a call. CMake has put a backslash before each semicolon that is inside one."""
+    return [argument.replace("\\;", ";") for argument in re.split(r"(?<!\\);", text)]
 
 
-def parse(arguments: Sequence[str], selection_keyword: str) -> dict[str, Any]:
+def of_select() -> Kinds:
+    return {"default": list, "optional": list, **_shared(), "variable": list, "env": list, "vendor": list}
+
+
+def of_resolve() -> Kinds:
+    return {"targets": list, **_shared()}
+
+
+def release_options() -> list[str]:
+    """Return the options that name the releases of a toolkit, for which a whole project is built."""
+    return [vendor.toolkit for vendor in vendors().values()]
+
+
+def parse(arguments: Sequence[str], kinds: Kinds) -> dict[str, Any]:
     """Return each keyword's value by the name of its option. A list is one text with semicolons."""
-    kinds = _kinds(selection_keyword)
     names = {keyword(name): name for name in kinds}
     given: dict[str, list[str]] = {}
     current = None
@@ -46,12 +61,12 @@ def parse(arguments: Sequence[str], selection_keyword: str) -> dict[str, Any]:
         elif current:
             given[current], current = [argument], None
         elif argument:
-            raise _unknown(argument, selection_keyword)
+            raise _unknown(argument, kinds)
     for name, values in given.items():
         if not values and kinds[name] is not bool and name not in _MAY_BE_EMPTY:
             raise failure("bad-option", name, f"{keyword(name)} has no value.", "Give it one, or leave it out.")
     options: dict[str, Any] = {name: kinds[name] is bool or ";".join(values) for name, values in given.items()}
-    _check_flags(split(options.get("compiler_flags", "")), selection_keyword)
+    _check_flags(split(options.get("compiler_flags", "")), kinds)
     return options
 
 
@@ -82,12 +97,12 @@ def as_typed_in_select(option: str) -> str:
     return f"the project's {keyword(option)}"
 
 
-def hint(error: OffloadArchError, selection_keyword: str) -> str:
+def hint(error: OffloadArchError, kinds: Kinds) -> str:
     """Return a hint if an unknown word looks like a mistyped keyword, which was read as one more item of a list."""
     cause = error.details[0]
     if cause.code != "unknown-word" or not re.fullmatch("[A-Z_]{4,}", cause.subject):
         return ""
-    keywords = [keyword(name) for name in _kinds(selection_keyword)]
+    keywords = [keyword(name) for name in kinds]
     sentences = [
         "If it is meant as a keyword, it is an unknown keyword.",
         suggestion(cause.subject, keywords),
@@ -96,18 +111,18 @@ def hint(error: OffloadArchError, selection_keyword: str) -> str:
     return "".join(f" {sentence}" for sentence in sentences if sentence)
 
 
-def _kinds(selection_keyword: str) -> dict[str, type]:
+def _shared() -> Kinds:
     options = {name: kind for name, kind in build_options().items() if name != "selection"}
-    return {selection_keyword: list, **options, **_OWN_KEYWORDS}
+    return {**options, **_OWN_KEYWORDS}
 
 
-def _check_flags(flags: Sequence[str], selection_keyword: str) -> None:
+def _check_flags(flags: Sequence[str], kinds: Kinds) -> None:
     """A word in capitals is a mistyped keyword, unless the flag before it takes a value, as in -I INCLUDE."""
     for previous, flag in zip(["", *flags], flags, strict=False):
         if re.fullmatch("[A-Z_]+", flag) and not re.fullmatch(_FLAG_WITH_A_VALUE, previous):
-            raise _unknown(flag, selection_keyword)
+            raise _unknown(flag, kinds)
 
 
-def _unknown(word: str, selection_keyword: str) -> OffloadArchError:
-    known = listed(keyword(name) for name in _kinds(selection_keyword))
+def _unknown(word: str, kinds: Kinds) -> OffloadArchError:
+    known = listed(keyword(name) for name in kinds)
     return failure("bad-option", word, f"unknown keyword '{word}'.", f"The keywords are {known}.")

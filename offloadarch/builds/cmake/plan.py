@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from offloadarch.builds.cmake.facts import BuildFacts, Directory
-from offloadarch.selection.request import Request
+from offloadarch.builds.cmake.facts import BuildFacts, Directory, split
+from offloadarch.selection.request import Command, Request, from_build, joined
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support.errors import failure
 from offloadarch.support.wording import printable
@@ -25,6 +25,7 @@ Action = Literal[
     "property",  # a property of the target `detail`
     "append",
     "define",  # give the source `name` of the target `detail` a definition
+    "option",  # the same for compile options
     "depend",  # configure again when the file `name` changes
     "watch",  # a variable; `detail` is "change", "read" or "package"
     "finish",  # describe every target when the configure ends
@@ -70,6 +71,16 @@ class CMakePlan:
     def environment(self) -> Mapping[str, str]:
         self.depends_on_facts_alone = False
         return os.environ
+
+    def request(self, options: Mapping[str, Any], commands: Mapping[str, Sequence[Command]]) -> Request:
+        """Return the resolver's request for the options of a call, with each model's compiler."""
+        return from_build(options)._replace(
+            build_compilers=tuple(command for each in commands.values() for command in each),
+            libraries=tuple((name, targets) for name, targets in options.get("libraries", ())),
+            replaced_parts=tuple((vendor, text) for vendor, text in options.get("replaced_parts", ())),
+            unused=joined(split(f"{options.get('default', '')};{options.get('optional', '')}")),
+            cache_dir=os.path.join(self.work, "answers"),
+        )
 
     def resolve(self, request: Request) -> Resolution:
         self.depends_on_facts_alone = False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from offloadarch.builds.cmake import compilers, select
+from offloadarch.builds.cmake import choosing, compilers
 from offloadarch.builds.cmake.expressions import is_true
 from offloadarch.builds.cmake.facts import BuildTarget, Directory, split
 from offloadarch.builds.cmake.plan import CMakePlan, Selected
@@ -14,7 +14,7 @@ from offloadarch.core.model import Model, models, reached_by
 from offloadarch.core.target_id import TargetId, read_targets
 
 
-class Member(NamedTuple):
+class CompiledTarget(NamedTuple):
     """A target that the build compiles."""
 
     own: TargetSources
@@ -43,6 +43,10 @@ class CMakeProject:
         self.plan = plan
         self.facts = plan.facts
         self.members = [self._member(target) for target in plan.facts.targets if target.is_compiled]
+        # The vendors for which a source is written, even if its group turns out to be empty.
+        self.vendors_with_sources = {
+            vendor for member in self.members for each in member.own.sources.values() for vendor in each.vendors
+        }
         # The models whose flags the project has read, and "forward" if it has read OffloadArch_FORWARD.
         self.read = set(split(plan.facts["_OFFLOADARCH_READ"]))
         self._users_targets: dict[tuple[str, str], tuple[TargetId, ...]] = {}
@@ -68,24 +72,17 @@ class CMakeProject:
         return model.cmake_language in self.facts.languages or bool(self.packages(model))
 
     @cached_property
-    def vendors_with_sources(self) -> set[str]:
-        found: set[str] = set()
-        for member in self.members:
-            for compiled in member.own.sources.values():
-                found.update(compiled.model.vendors if compiled.model and compiled.giver else ())
-                found.update(target.vendor for target in compiled.built)
-        return found
-
-    @cached_property
     def vendors(self) -> set[str]:
         """The vendors that the project builds. Where it has no GPU source that we can see, its languages tell."""
         by_hand = {vendor for model in models().values() if model.name in self.read for vendor in model.vendors}
         enabled = {vendor for model in models().values() if self.is_enabled(model) for vendor in model.vendors}
         return by_hand | (self.vendors_with_sources or enabled)
 
-    def real_list(self, member: Member, cmake_list: str) -> list[TargetId]:
-        """Return what a list comes to in this build: without the vendors that it does not build, and with the user's
-        own list for a language that it has no target for."""
+    def real_list(self, member: CompiledTarget, cmake_list: str) -> list[TargetId]:
+        """Return what a list comes to in this build.
+
+        It loses the vendors that are not built, and gains the user's own list for a language that it has nothing for.
+        """
         targets = read_targets(split(cmake_list))
         for name, value in member.selected.users_lists.items() if member.selected else ():
             model = models()[name]
@@ -93,17 +90,17 @@ class CMakeProject:
             if has_sources and is_true(value) and not reached_by(model, targets):
                 if (name, value) not in self._users_targets:
                     commands = compilers.of_language(self.plan, member.own.home, model.cmake_language, model)
-                    self._users_targets[name, value] = select.users_targets(self.plan, model, value, commands)
+                    self._users_targets[name, value] = choosing.users_targets(self.plan, model, value, commands)
                 targets += self._users_targets[name, value]
         return built_part(sorted(targets), self.vendors)
 
-    def _member(self, target: BuildTarget) -> Member:
+    def _member(self, target: BuildTarget) -> CompiledTarget:
         selector, selected = self.plan.selection_for(self.facts.home(target)) or (None, None)
         expected = read_targets(selected.targets) if selected else None
         if "apply" in target.calls:
             expected = read_targets(split(target.calls["apply"].list or ""))
         replacement = expected if _takes_our_flags(target, selected) else None
-        return Member(TargetSources(self.facts, target, replacement), selector, selected, expected)
+        return CompiledTarget(TargetSources(self.facts, target, replacement), selector, selected, expected)
 
 
 def _takes_our_flags(target: BuildTarget, selected: Selected | None) -> bool:

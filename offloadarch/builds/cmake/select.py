@@ -6,17 +6,16 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from offloadarch.builds.cmake import compilers, keywords, users_lists
+from offloadarch.builds.cmake import choosing, compilers, keywords, users_lists
 from offloadarch.builds.cmake.expressions import is_true
 from offloadarch.builds.cmake.facts import split
 from offloadarch.builds.cmake.plan import CMakePlan, Selected
 from offloadarch.builds.emit import text
 from offloadarch.builds.emit.values import Values
-from offloadarch.builds.plan.precedence import Winner, Wish, choose
 from offloadarch.core.compiler import flag_lists
-from offloadarch.core.model import Model, models, reached_by
+from offloadarch.core.model import models, reached_by
 from offloadarch.core.target_id import TargetId
-from offloadarch.selection.request import Command, Request, from_build, joined
+from offloadarch.selection.request import Command
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support import installation
 from offloadarch.support.errors import failure
@@ -35,11 +34,11 @@ def select(plan: CMakePlan, options: Mapping[str, Any], is_hooks: bool = False) 
     above = None if is_top else plan.selection_for(facts.current)
     if above:
         source, parts = "the parent project", above[1].users_lists
-        options |= _inherited(above[1])
+        choosing.inherit(options, above[1])
     else:
-        source, parts = _choose(plan, options, commands)
+        source, parts = choosing.choose_selection(plan, options, commands)
 
-    resolution = plan.resolve(request_for(plan, options, commands))
+    resolution = plan.resolve(plan.request(options, commands))
     _publish(plan, "OffloadArch", resolution, keywords.as_typed_in_select)
     targets = [str(target) for target in resolution.targets]
     plan.say(f"{' '.join(targets)} (from {source}; asked {listed(resolution.asked) or 'no compiler'})")
@@ -65,13 +64,13 @@ def select(plan: CMakePlan, options: Mapping[str, Any], is_hooks: bool = False) 
 
 
 def resolve(plan: CMakePlan) -> None:
-    prefix, *arguments = keywords.arguments_of(plan.facts)
-    options = _with_libraries(plan, keywords.parse(arguments, "targets")) if prefix != "TARGETS" else {}
+    prefix, *arguments = keywords.split_arguments(plan.facts["arguments"])
+    options = _with_libraries(plan, keywords.parse(arguments, keywords.of_resolve())) if prefix != "TARGETS" else {}
     if "targets" not in options:
         example = "offloadarch_resolve(mfma TARGETS cdna)"
         raise failure("bad-option", prefix, f"offloadarch_resolve needs a prefix and TARGETS: {example}.")
     options["selection"] = options.pop("targets")
-    resolution = plan.resolve(request_for(plan, options, compilers.choose(plan, options)))
+    resolution = plan.resolve(plan.request(options, compilers.choose(plan, options)))
     _publish(plan, prefix, resolution, keywords.keyword)
 
 
@@ -80,24 +79,8 @@ def resolve_edited_list(plan: CMakePlan) -> None:
     options = {"selection": plan.facts["arguments"]}
     resolution = Resolution(())
     if options["selection"]:
-        resolution = plan.resolve(request_for(plan, options, compilers.choose(plan, {})))
+        resolution = plan.resolve(plan.request(options, compilers.choose(plan, {})))
     _announce(plan, options["selection"], resolution, keywords.keyword)
-
-
-def request_for(plan: CMakePlan, options: Mapping[str, Any], commands: Mapping[str, Sequence[Command]]) -> Request:
-    return from_build(options)._replace(
-        build_compilers=tuple(command for each in commands.values() for command in each),
-        libraries=tuple((name, targets) for name, targets in options.get("libraries", ())),
-        replaced_parts=tuple((vendor, text) for vendor, text in options.get("replaced_parts", ())),
-        unused=joined(split(options.get("default", ""))),
-        cache_dir=os.path.join(plan.work, "answers"),
-    )
-
-
-def users_targets(plan: CMakePlan, model: Model, value: str, commands: Sequence[Command]) -> tuple[TargetId, ...]:
-    """Return the targets that CMake builds for the user's own list of one model."""
-    options = {"selection": model.vendors[0], "replaced_parts": [_as_part(model, value)], "allow_empty": True}
-    return plan.resolve(request_for(plan, options, {model.name: commands})).targets
 
 
 def as_words(commands: Iterable[Command]) -> list[list[str]]:
@@ -135,73 +118,6 @@ def _with_libraries(plan: CMakePlan, options: Mapping[str, Any]) -> dict[str, An
             )
             raise failure("bad-option", name, f"MATCH: {name} does not say what it was built for.", fix)
     return {**options, "libraries": libraries}
-
-
-def _inherited(parent: Selected) -> dict[str, Any]:
-    """Return the options with which a subproject narrows its parent's list."""
-    options: dict[str, Any] = {"selection": ";".join(parent.targets), "skip_unsupported": True}
-    for name, value in parent.users_lists.items():
-        if not is_true(value):
-            options.setdefault("replaced_parts", []).append(_as_part(models()[name], value))
-    return options
-
-
-def _choose(
-    plan: CMakePlan, options: dict[str, Any], commands: Mapping[str, Sequence[Command]]
-) -> tuple[str, dict[str, str]]:
-    """Put the selection that counts into `options`. Return where it came from, and the user's lists for CMake."""
-    wishes, parts = users_lists.wishes(plan), users_lists.parts(plan)
-    if not plan.facts.current.parent:
-        users = {wish.place: wish.selection for wish in wishes}
-        plan.memory["users"] = dict.fromkeys(users_lists.list_variables(), "") | users
-        plan.memory["users"] |= {models()[name].cmake_variables[0]: value for name, value in parts.items()}
-    default = Wish("DEFAULT", options.get("default", ""))
-    match = Wish("MATCH", options["match"] if options["libraries"] else "")
-    winner = choose(wishes, users_lists.remembered(plan, "OFFLOAD_ARCH"), default, match)
-    for warning in winner.warnings:
-        plan.warn(warning)
-    options["selection"] = winner.selection
-    source = winner.source
-    for name, value in parts.items():
-        model = models()[name]
-        if winner.is_users:
-            counts = _join(plan, options, commands, model, value, winner)
-        else:
-            options.setdefault("replaced_parts", []).append(_as_part(model, value))
-            counts = is_true(value)
-        source += f", and {model.cmake_variables[0]}: {value}" if counts else ""
-    return source, parts
-
-
-def _join(
-    plan: CMakePlan,
-    options: dict[str, Any],
-    commands: Mapping[str, Sequence[Command]],
-    model: Model,
-    value: str,
-    winner: Winner,
-) -> bool:
-    """Add the user's list for one model to their request, if that has no target for it. Return whether it did."""
-    lenient = {**options, "allow_empty": True}
-    held = reached_by(model, plan.resolve(request_for(plan, lenient, commands)).targets)
-    if held:
-        if value != ";".join(model.cmake_architectures(held)):
-            reason = f"{model.cmake_variables[0]}={value} is ignored, as {winner.source} has {model.title} targets."
-            plan.warn(f"{reason} Put them in OFFLOAD_ARCH.")
-        return False
-    # An image may set that variable for every build, also for those that never use the model.
-    if not is_true(value) or users_lists.is_from_environment(plan, model, value):
-        return False
-    supported = {"selection": model.vendors[0], "supported": options.get("supported"), "allow_empty": True}
-    if not plan.resolve(request_for(plan, supported, {})).targets:
-        return False
-    own = users_targets(plan, model, value, commands.get(model.name, ()))
-    options["selection"] = ";".join([options["selection"], *map(str, own)])
-    return True
-
-
-def _as_part(model: Model, value: str) -> tuple[str, str]:
-    return model.vendors[0], model.read_cmake_architectures(value) if is_true(value) else ""
 
 
 def _publish(plan: CMakePlan, prefix: str, resolution: Resolution, spelling: Spelling) -> None:

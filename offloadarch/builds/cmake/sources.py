@@ -29,10 +29,19 @@ class Compiled(NamedTuple):
     named: frozenset[TargetId]
     built: frozenset[TargetId]
     options: Sequence[ListItem]
+    language: str
+    # How its compiler spells targets, if something gives it a list.
+    spelling: FlagList | None = None
+    # Whether its device code is linked with that of other sources.
+    is_relocatable: bool = False
 
     @property
     def has_device_code(self) -> bool:
         return bool(self.giver or self.built)
+
+    @property
+    def vendors(self) -> set[str]:
+        return {*(self.model.vendors if self.model and self.giver else ()), *(target.vendor for target in self.built)}
 
 
 class TargetSources:
@@ -50,6 +59,8 @@ class TargetSources:
             self._context["CONFIG"] = self.home.get("CMAKE_BUILD_TYPE")
         # The libraries whose definitions, options and sources reach this target.
         self.used = self._linked({**self._context, "LINK_ONLY": NEVER})
+        # The files that offloadarch_sources has named.
+        self.in_groups = dict.fromkeys(split(target.get("_OFFLOADARCH_GROUP_SOURCES")))
         self._known: dict[tuple[str, str, str], Compiled] = {}
         # The sources that are compiled for a model, by their path.
         self.sources = {
@@ -61,6 +72,27 @@ class TargetSources:
     @property
     def linked(self) -> list[BuildTarget]:
         return self._linked(self._context)
+
+    def path_of(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.home.path, name)).replace(os.sep, "/")
+
+    def model_of(self, path: str) -> Model | None:
+        """Return the model whose list a source gets, also if the project has not enabled that model's language."""
+        if path in self.sources:
+            return self.sources[path].model if self.sources[path].giver else None
+        language = self.target.sources.get(path, {}).get("LANGUAGE")
+        for model in models().values():
+            if language == model.cmake_language if language else path.endswith(model.suffixes):
+                return model
+        return None
+
+    def give(self, path: str, targets: Sequence[TargetId]) -> None:
+        """Give one source a list of its own. With an empty one, it is not compiled."""
+        compiled = self.sources.get(path)
+        if compiled and not targets:
+            del self.sources[path]
+        elif compiled and compiled.giver:
+            self.sources[path] = compiled._replace(given=frozenset(targets), built=frozenset(targets))
 
     def compiled(self, language: str, properties: Mapping[str, str]) -> Compiled:
         """Return how a source of this target is compiled, given its language and its own properties."""
@@ -85,12 +117,15 @@ class TargetSources:
         options = [*common, *own, *of_source]
         usage = usage_of(self.target.name, _texts(options))
         if model is None:
-            return Compiled(usage.model, "", None, usage.targets, usage.targets, options)
+            return Compiled(usage.model, "", None, usage.targets, usage.targets, options, language)
         spelling = flag_list_of(model, context.get(f"{language}_COMPILER_ID", ""))
         # A language's flags come before the target's options, and a package's come after them.
         before, after = (common, [*own, *of_source]) if giver == language else ([*common, *own], of_source)
         built = targets_of(spelling, [*_texts(before), *spelling.flags(sorted(given or ())), *_texts(after)])
-        return Compiled(model, giver, given, frozenset(reached_by(model, usage.targets)), built, options)
+        is_separable = is_true(self.target.get(f"{language}_SEPARABLE_COMPILATION"))
+        is_relocatable = is_separable or not set(model.relocatable_flags).isdisjoint(_texts(options))
+        named = frozenset(reached_by(model, usage.targets))
+        return Compiled(model, giver, given, named, built, options, language, spelling, is_relocatable)
 
     def _list_for(self, language: str) -> tuple[Model | None, str, frozenset[TargetId] | None]:
         """Return the model in which this target compiles a language by itself, what gives it a list, and that list."""
@@ -106,7 +141,11 @@ class TargetSources:
 
     def _compiled_files(self) -> Iterator[tuple[str, str, Mapping[str, str]]]:
         """Yield the path, the language and the properties of each source that a compiler gets."""
-        lists = [self.target.get("SOURCES"), *(library.get("INTERFACE_SOURCES") for library in self.used)]
+        lists = [
+            self.target.get("SOURCES"),
+            *(library.get("INTERFACE_SOURCES") for library in self.used),
+            *self.in_groups,
+        ]
         by_extension = {
             f".{extension}": language
             for language in self._facts.languages
@@ -116,7 +155,7 @@ class TargetSources:
             properties = self.target.sources.get(name, {})
             language = properties.get("LANGUAGE") or by_extension.get(os.path.splitext(name)[1], "")
             if language in self._facts.languages and not is_true(properties.get("HEADER_FILE_ONLY", "")):
-                yield os.path.normpath(os.path.join(self.home.path, name)), language, properties
+                yield self.path_of(name), language, properties
 
     def _linked(self, context: Context) -> list[BuildTarget]:
         """Return every library that the target links, however indirectly."""

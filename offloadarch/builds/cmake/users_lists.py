@@ -5,6 +5,8 @@ cache remembers what the user put there (_OFFLOADARCH_ASKED_*) and what the last
 (_OFFLOADARCH_LEFT_*). A value that differs from the latter is a new request.
 """
 
+from collections.abc import Mapping, Sequence
+
 from offloadarch.builds.cmake.facts import BuildFacts
 from offloadarch.builds.cmake.plan import CMakePlan
 from offloadarch.builds.plan.precedence import Wish
@@ -20,13 +22,19 @@ def wishes(plan: CMakePlan) -> list[Wish]:
     return [Wish(name, value, f"-U{name}") for name, value in values.items()]
 
 
-def parts(plan: CMakePlan) -> dict[str, str]:
+def for_languages(plan: CMakePlan) -> dict[str, str]:
     """Return the user's lists that keep CMake's meaning and are only one model's part of the request, by model."""
     found = {}
     for model in models().values():
         if model.cmake_variables and not model.request_variables:
             found[model.name] = _users_value(plan, model.cmake_variables[0], model.list_environment)
     return {name: value for name, value in found.items() if value}
+
+
+def keep_for_later_calls(plan: CMakePlan, given: Sequence[Wish], by_model: Mapping[str, str]) -> None:
+    """Remember the user's values until the configure ends, as we are about to overwrite them."""
+    values = dict.fromkeys(list_variables(), "") | {wish.place: wish.selection for wish in given}
+    plan.memory["users"] = values | {models()[name].cmake_variables[0]: value for name, value in by_model.items()}
 
 
 def is_from_environment(plan: CMakePlan, model: Model, value: str) -> bool:

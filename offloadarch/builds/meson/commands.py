@@ -12,7 +12,7 @@ from offloadarch.core.model import models
 from offloadarch.core.target_id import TargetId
 
 
-class Evidence(NamedTuple):
+class ProjectUse(NamedTuple):
     """What a project's commands show that changes its definitions."""
 
     vendors: list[str]
@@ -20,7 +20,7 @@ class Evidence(NamedTuple):
     flags: list[str]
 
 
-def examine(build: str, targets: Sequence[TargetId]) -> tuple[Evidence, list[str]]:
+def examine(build: str, targets: Sequence[TargetId]) -> tuple[ProjectUse, list[str]]:
     """Return what the commands show, and any warnings. Raises an error if they lose a GPU of the list."""
     commands = [(usage, words) for usage, words in _commands(build, targets) if usage.targets]
     vendors = sorted({target.vendor for usage, _ in commands for target in usage.targets})
@@ -40,7 +40,7 @@ def examine(build: str, targets: Sequence[TargetId]) -> tuple[Evidence, list[str
                 flags.append(on)
             elif untold:
                 warnings.append(f"{untold[0]} has {on}, unlike other GPU sources. Give its target -D{macro} too.")
-    return Evidence(vendors, flags), warnings
+    return ProjectUse(vendors, flags), warnings
 
 
 def _commands(build: str, targets: Sequence[TargetId]) -> Iterator[tuple[Usage, list[str]]]:

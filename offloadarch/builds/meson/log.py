@@ -19,17 +19,18 @@ class MesonLog:
             self._text = log.read()
 
     def is_users(self, option: str) -> bool:
-        """Return whether the user has set one of our options, on the command line or in a machine file."""
+        """Return whether the user has set an option such as `offloadarch:targets`, with -D or in a machine file."""
         line = re.search(r"^Build Options:(.*)", self._text, re.MULTILINE)
         machine_files = configparser.ConfigParser(interpolation=None, strict=False, delimiters=("=",))
         for word in shlex.split(line[1] if line else ""):
             name, _, value = word.partition("=")
-            if name == f"-Doffloadarch:{option}":
+            if name == f"-D{option}":
                 return True
             if name in ("--cross-file", "--native-file"):
                 with contextlib.suppress(configparser.Error):
                     machine_files.read([os.path.join(folder, value) for folder in self._machine_folders()], "utf-8")
-        return machine_files.has_option("offloadarch:project options", option)
+        project, colon, name = option.rpartition(":")
+        return machine_files.has_option(f"{project}{colon}project options", name)
 
     def has_language(self, language: str) -> bool:
         return f"\n{language} compiler for the host machine: " in self._text

@@ -5,14 +5,18 @@ from collections.abc import Mapping, Sequence
 
 from offloadarch.builds.emit import meson
 from offloadarch.builds.emit.values import Values
-from offloadarch.builds.meson.commands import Evidence
+from offloadarch.builds.meson.commands import ProjectUse
 from offloadarch.builds.meson.log import MesonLog
 from offloadarch.builds.plan.definitions import built_part, definitions_for
 from offloadarch.builds.plan.precedence import Winner, Wish, choose
+from offloadarch.compilers.probing.installed import identify
 from offloadarch.core.compiler import flag_lists
 from offloadarch.core.model import cxx_model, models
-from offloadarch.selection.request import Command, Request, build_options, from_build, joined
+from offloadarch.core.target_id import TargetId
+from offloadarch.selection.request import Command, Request, build_options, from_build, joined, words
 from offloadarch.selection.resolution import Resolution
+from offloadarch.support.errors import failure
+from offloadarch.support.wording import listed, quoted
 
 # The facts, by name. Meson has no JSON, so each is an argument `name=value`, and a list has a line for each item.
 MesonFacts = Mapping[str, str]
@@ -27,17 +31,19 @@ def spelling(option: str) -> str:
 def wanted() -> dict[str, list[str]]:
     """Return the options and the programs that Meson is to tell us of."""
     options = [name for name in build_options() if name not in ("selection", "allow_empty")]
+    options += ["targets", "offload_arch", "match", "models", "compiler", "compiler_flags", "optimization", "debug"]
     programs = [model.program for model in models().values() if model.program and not model.switches]
-    return {"options": [*options, "targets", "match", "compiler", "compiler_flags"], "programs": programs}
+    return {"options": options, "programs": programs}
 
 
 def choose_selection(facts: MesonFacts, log: MesonLog, environment: str) -> Winner:
-    option = Wish("targets", facts["targets"], "an empty value")
-    match = Wish("match", facts["match"])
-    if log.is_users("targets"):
-        return choose([option], environment, Wish("", ""), match)
-    default = option if environment else option._replace(selection=log.top_default("targets") or option.selection)
-    return choose([], environment, default, match)
+    targets, offload_arch = (Wish(name, facts[name], "an empty value") for name in ("targets", "offload_arch"))
+    users = [targets] if log.is_users("offloadarch:targets") else []
+    users += [offload_arch] if log.is_users("offload_arch") or log.is_users("offloadarch:offload_arch") else []
+    default = offload_arch if offload_arch.selection else targets
+    if default is targets and not users and not environment:
+        default = targets._replace(selection=log.top_default("targets") or targets.selection)
+    return choose(users, environment, default, Wish("match", facts["match"]))
 
 
 def request_for(facts: MesonFacts, selection: str) -> Request:
@@ -48,22 +54,33 @@ def request_for(facts: MesonFacts, selection: str) -> Request:
     return from_build({**values, "selection": selection})._replace(
         build_compilers=tuple(_compilers(facts)),
         libraries=tuple(("", targets) for targets in facts.get("match", "").splitlines() if targets),
-        unused=joined(facts.get("targets", "").split(";")),
+        unused=joined(f"{facts['targets']};{facts['offload_arch']}".split(";")),
         cache_dir=os.path.join(facts["work"], "answers"),
     )
 
 
-def first_guess(log: MesonLog) -> Evidence:
+def first_guess(log: MesonLog) -> ProjectUse:
     """Return the vendors that the project most likely builds. Its commands will tell, once the setup has ended."""
     found = [model for model in models().values() if model.meson_language and log.has_language(model.meson_language)]
-    return Evidence(sorted({vendor for model in found or [cxx_model()] for vendor in model.vendors}), [])
+    return ProjectUse(sorted({vendor for model in found or [cxx_model()] for vendor in model.vendors}), [])
 
 
-def variables(resolution: Resolution, request: Request, facts: MesonFacts, evidence: Evidence) -> dict[str, list[str]]:
+def as_stated(facts: MesonFacts, use: ProjectUse) -> ProjectUse:
+    """Return what the project builds. The option `models` comes before what its commands show."""
+    names = words(facts["models"].lower())
+    for name in names:
+        if name not in models():
+            raise failure("bad-option", name, f"{quoted(name)} is not a model.", f"They are {listed(models())}.")
+    return use._replace(vendors=sorted({vendor for name in names for vendor in models()[name].vendors}) or use.vendors)
+
+
+def variables(
+    resolution: Resolution, request: Request, facts: MesonFacts, evidence: ProjectUse
+) -> dict[str, list[str]]:
     """Return the subproject's variables for a list. This writes the file from which the headers read that list."""
     include = os.path.join(facts["work"], "include")
     flags = [*(flag for command in request.compilers for flag in command.flags), *evidence.flags]
-    built = built_part(resolution.targets, evidence.vendors)
+    built = built_part(resolution.targets, as_stated(facts, evidence).vendors)
     own, public = definitions_for(built, include, spelling("targets"), flags)
     # clang hashes its arguments into the object file, so an absolute path would make that depend on the build's place.
     relative_include = os.path.relpath(include, facts["build"])
@@ -85,15 +102,61 @@ def dependencies(resolution: Resolution) -> dict[str, list[str]]:
     return found
 
 
+def generators(
+    resolution: Resolution, request: Request, facts: MesonFacts, compile_args: Sequence[str]
+) -> dict[str, list[str]]:
+    """Return the command of each generator, for the models whose sources Meson can't compile by itself."""
+    found = {}
+    for name, flags in dependencies(resolution).items():
+        command = (_named_for(name, request) or _cxx_command(facts, name)) if flags else None
+        if command:
+            found[name] = [command.program, *_flags_of_build_type(facts), *command.flags, *flags, *compile_args]
+    return found
+
+
+def replacing_flags(resolution: Resolution, whole: Sequence[TargetId]) -> dict[str, list[str]]:
+    """Return the variables with which a narrower list takes the place of the one that a generator has."""
+    spelling = next(each for each in flag_lists() if each.model == cxx_model().name)
+    flags = resolution.flags_by_list[spelling.name]
+    if not flags:
+        return {}
+    if spelling.flags(resolution.targets) != spelling.flags(whole):
+        flags = [*spelling.clearing_flags, *flags]
+    return {spelling.name: flags, "extra_args": flags}
+
+
+def _named_for(model: str, request: Request) -> Command | None:
+    for command in request.compilers:
+        compiler = identify(command.program, request.cache_dir) if command.standing == "named" else None
+        if compiler and any(each.model == model for each in compiler.flag_lists):
+            return command
+    return None
+
+
+def _cxx_command(facts: MesonFacts, model: str) -> Command | None:
+    """Return the project's C++ compiler with its arguments, if it builds this model."""
+    if not any(each.model == model and each.cmake_id.lower() == facts.get("cpp_id") for each in flag_lists()):
+        return None
+    program, *arguments = _without_cache(facts["cpp"].splitlines())
+    arguments += [*facts["cpp_args"].splitlines(), *facts["compiler_flags"].splitlines()]
+    return Command(program, tuple(arguments), model, "enabled")
+
+
+def _flags_of_build_type(facts: MesonFacts) -> list[str]:
+    """Return the flags that Meson would give a C++ source, and gives no generator."""
+    flags = [] if facts["optimization"] == "plain" else [f"-O{facts['optimization']}"]
+    flags += ["-g"] if facts["debug"] == "true" else []
+    flags += [] if facts.get("cpp_std", "none") == "none" else [f"-std={facts['cpp_std']}"]
+    return flags if os.name == "nt" else [*flags, "-fPIC"]
+
+
 def _compilers(facts: MesonFacts) -> list[Command]:
     named, flags = facts["compiler"], tuple(facts["compiler_flags"].splitlines())
     if named == "none":
         return []
     commands = [Command(named, flags)] if named else []
-    if facts.get("cpp_id") == next(each.cmake_id for each in flag_lists() if each.model == cxx_model().name).lower():
-        program, *arguments = _without_cache(facts["cpp"].splitlines())
-        arguments += [*facts["cpp_args"].splitlines(), *flags]
-        commands.append(Command(program, tuple(arguments), cxx_model().name, "enabled"))
+    if not named and (cxx := _cxx_command(facts, cxx_model().name)):
+        commands.append(cxx)
     for model in models().values():
         if found := facts.get(f"program {model.program}"):
             commands.append(Command(found, (), model.name, "found"))

@@ -22,10 +22,16 @@ class Winner(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def choose(options: Sequence[Wish], environment: str, default: Wish, match: Wish) -> Winner:
-    """Return the first that is given: the user's options, OFFLOAD_ARCH, the default, the libraries, or `native`."""
+def choose(
+    options: Sequence[Wish], environment: str, default: Wish, match: Wish, projects_own: Sequence[Wish] = ()
+) -> Winner:
+    """Return the first that is given of these, or else `native`.
+
+    They are our options, the environment's OFFLOAD_ARCH, the options that the project had before it took up
+    offloadarch, its default, and the libraries to match.
+    """
     from_environment = Wish("the environment's OFFLOAD_ARCH", environment, "an empty value")
-    wishes = [wish for wish in (*options, from_environment) if wish.selection]
+    wishes = [wish for wish in (*options, from_environment, *projects_own) if wish.selection]
     if wishes:
         first = wishes[0]
         warnings = tuple(

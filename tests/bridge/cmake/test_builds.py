@@ -53,8 +53,8 @@ def test_the_example_on_a_current_toolchain(work):
 
 
 @pytest.mark.parametrize("generics", ["keep", "fold"])
-def test_the_example_of_capabilities(work, generics):
-    project = example("capabilities", work)
+def test_a_project_written_for_0_3_0(work, generics):
+    project = example("../tests/released/capabilities", work)
     project.configure(*hip_language(work), "-DOFFLOAD_ARCH=all", f"-DOFFLOAD_ARCH_GENERICS={generics}")
     project.make()
     for name, require in (("portable", ()), ("mfma", "mfma"), ("wmma", "wmma")):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers import PRELUDE, CMakeProject, bundled, hip_device, hip_language, kernel, run, tool
+from helpers import PRELUDE, CMakeProject, bundled, hip_device, hip_language, run, tool
 
 FIND = "find_package(OffloadArch CONFIG REQUIRED)\n"
 CUDA_KERNEL = "__global__ void k(int *p) { *p = 1; }\n"

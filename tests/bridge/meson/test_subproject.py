@@ -27,8 +27,8 @@ def test_the_example_on_a_current_toolchain(work):
 
 
 @pytest.mark.parametrize(("find", "generics"), [(tool, "keep"), (oldest, "fold")])
-def test_the_example_of_capabilities(work, find, generics):
-    source = shutil.copytree(ROOT / "examples/capabilities", work / "source")
+def test_a_project_written_for_0_3_0(work, find, generics):
+    source = shutil.copytree(ROOT / "tests/released/capabilities", work / "source")
     setup(find("meson"), source, "-Doffloadarch:targets=all", f"-Doffloadarch:generics={generics}")
     make(source)
     for name, require in (("portable", ()), ("mfma", "mfma"), ("wmma", "wmma")):

@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.21)
+project(sums LANGUAGES CXX)
+
+find_package(OffloadArch CONFIG REQUIRED)
+offloadarch_select(DEFAULT "cdna3;rdna4;ampere;hopper")
+foreach(language HIP CUDA)
+  if(CMAKE_${language}_ARCHITECTURES)
+    enable_language(${language})
+  endif()
+endforeach()
+
+add_executable(sums main.cpp)
+offloadarch_sources(sums NAME plain_hip SOURCES plain.hip)
+offloadarch_sources(sums NAME mfma SOURCES mfma.hip REQUIRE mfma)
+offloadarch_sources(sums NAME plain_cuda SOURCES plain.cu)
+offloadarch_sources(sums NAME mma SOURCES mma.cu BUILT_AS "8.0+PTX")
+offloadarch_sources(sums NAME wgmma SOURCES wgmma.cu REQUIRE wgmma)
+offloadarch_verify(sums)

@@ -1,0 +1,168 @@
+"""Works out what a call of offloadarch_select asks for, from the user's variables and the project's keywords."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from offloadarch.builds.cmake import users_lists
+from offloadarch.builds.cmake.expressions import is_true
+from offloadarch.builds.cmake.facts import split
+from offloadarch.builds.cmake.plan import CMakePlan, Selected
+from offloadarch.builds.plan.precedence import Winner, Wish, choose
+from offloadarch.core.model import Model, models
+from offloadarch.core.target_id import TargetId, of_vendor
+from offloadarch.core.vendor import vendors
+from offloadarch.selection.request import Command
+from offloadarch.support.errors import failure
+from offloadarch.support.wording import listed, quoted
+
+# By model: its compiler, once for each configuration of the build.
+Commands = Mapping[str, Sequence[Command]]
+
+
+class VendorsPart(NamedTuple):
+    """A variable that holds one vendor's part of the request."""
+
+    place: str
+    value: str
+    vendor: str
+    # What the value means. It is empty for OFF.
+    selection: str
+    # An image may set such a variable for every build, also for those that are meant for another vendor.
+    is_from_environment: bool = False
+
+
+def inherit(options: dict[str, Any], parent: Selected) -> None:
+    """Change the options into those with which a subproject narrows its parent's list."""
+    options |= {"selection": ";".join(parent.targets), "skip_unsupported": True}
+    parts = (_of_language(models()[name], value) for name, value in parent.users_lists.items())
+    options["replaced_parts"] = [(part.vendor, "") for part in parts if not part.selection]
+    _keep_to_vendor(options)
+
+
+def choose_selection(plan: CMakePlan, options: dict[str, Any], commands: Commands) -> tuple[str, dict[str, str]]:
+    """Put the selection that counts into `options`. Return where it came from, and the user's lists for CMake."""
+    wishes, for_languages = users_lists.wishes(plan), users_lists.for_languages(plan)
+    if not plan.facts.current.parent:
+        users_lists.keep_for_later_calls(plan, wishes, for_languages)
+    projects_wishes, parts = _projects_variables(plan, options)
+    for name, value in for_languages.items():
+        model = models()[name]
+        is_from_environment = users_lists.is_from_environment(plan, model, value)
+        parts.append(_of_language(model, value)._replace(is_from_environment=is_from_environment))
+
+    default = Wish("DEFAULT", options.get("default", ""))
+    match = Wish("MATCH", options["match"] if options["libraries"] else "")
+    winner = choose(wishes, users_lists.remembered(plan, "OFFLOAD_ARCH"), default, match, projects_wishes)
+    for warning in winner.warnings:
+        plan.warn(warning)
+    options["selection"] = winner.selection
+    own_vendors = _own_vendors(options)
+    parts = _first_of_each_vendor(plan, [part for part in parts if part.vendor in own_vendors])
+    if not winner.is_users:
+        _replace_parts(plan, options, commands, parts)
+    _keep_to_vendor(options)
+    if winner.is_users:
+        parts = [part for part in parts if _join(plan, options, commands, part, winner)]
+    more = "".join(f", and {part.place}: {part.value}" for part in parts if part.selection)
+    return winner.source + more, for_languages
+
+
+def users_targets(plan: CMakePlan, model: Model, value: str, commands: Sequence[Command]) -> tuple[TargetId, ...]:
+    """Return the targets that CMake builds for the user's own list of one model."""
+    return _targets_of(plan, _of_language(model, value), {model.name: commands})
+
+
+def _of_language(model: Model, value: str) -> VendorsPart:
+    selection = model.read_cmake_architectures(value) if is_true(value) else ""
+    return VendorsPart(model.cmake_variables[0], value, model.vendors[0], selection)
+
+
+def _projects_variables(plan: CMakePlan, options: Mapping[str, Any]) -> tuple[list[Wish], list[VendorsPart]]:
+    """Return what the variables after VARIABLE and ENV hold: whole selections, and single vendors' parts."""
+    given = [
+        (name, name, plan.facts.named_variables.get(name, ""))
+        for name in split(options.get("variable", ""))
+        if name not in users_lists.list_variables()  # those are read anyway, and may hold a value of ours
+    ]
+    given += [
+        (f"the environment's {name}", name, users_lists.remembered(plan, name))
+        for name in split(options.get("env", ""))
+    ]
+    wishes, parts = [], []
+    for place, name, value in given:
+        if value.strip():
+            from offloadarch.builds.steering.meanings import meaning_of  # it loads the table of all tools
+
+            vendor, selection = meaning_of(name, value)
+            if vendor:
+                parts.append(VendorsPart(place, value, vendor, selection, place != name))
+            else:
+                wishes.append(Wish(place, selection, "an empty value"))
+    return wishes, parts
+
+
+def _first_of_each_vendor(plan: CMakePlan, parts: Sequence[VendorsPart]) -> list[VendorsPart]:
+    first: dict[str, VendorsPart] = {}
+    for part in parts:
+        winner = first.setdefault(part.vendor, part)
+        if winner is not part and _targets_of(plan, part, {}) != _targets_of(plan, winner, {}):
+            plan.warn(f"{part.place}={part.value} is ignored, as {winner.place}={winner.value} comes first.")
+    return list(first.values())
+
+
+def _replace_parts(plan: CMakePlan, options: dict[str, Any], commands: Commands, parts: Sequence[VendorsPart]) -> None:
+    """Complete the project's default with OPTIONAL, and put the user's parts in place of its own."""
+    items = [options["selection"]]
+    if options.get("optional"):
+        lenient = {"selection": options["optional"], "skip_unsupported": True, "strict": False, "allow_empty": True}
+        more = plan.resolve(plan.request({**options, **lenient}, commands))
+        items += map(str, more.targets)
+        for note in more.notes if not parts else ():
+            plan.say(f"note: {note}")
+    # A variable that the project itself has named counts even if the default has nothing for its vendor.
+    items += [part.vendor for part in parts if part.place not in users_lists.list_variables()]
+    options["selection"] = ";".join(filter(None, items))
+    options["replaced_parts"] = [(part.vendor, part.selection) for part in parts]
+
+
+def _join(plan: CMakePlan, options: dict[str, Any], commands: Commands, part: VendorsPart, winner: Winner) -> bool:
+    """Add one vendor's part to the user's request, if that has no target of the vendor. Return whether it did."""
+    held = of_vendor(plan.resolve(plan.request({**options, "allow_empty": True}, commands)).targets, part.vendor)
+    if held:
+        if tuple(held) != _targets_of(plan, part, {}):
+            reason = (
+                f"{part.place}={part.value} is ignored, as {winner.source} has {vendors()[part.vendor].title} targets."
+            )
+            plan.warn(f"{reason} Put them in OFFLOAD_ARCH.")
+        return False
+    if not part.selection or part.is_from_environment:
+        return False
+    supported = {"selection": part.vendor, "supported": options.get("supported"), "allow_empty": True}
+    if not plan.resolve(plan.request(supported, {})).targets:
+        return False
+    options["selection"] = ";".join([options["selection"], *map(str, _targets_of(plan, part, commands))])
+    return True
+
+
+def _targets_of(plan: CMakePlan, part: VendorsPart, commands: Commands) -> tuple[TargetId, ...]:
+    """Return what a part names. Without compilers to ask, it is only to be compared, and nothing in it is an error."""
+    options = {"selection": part.vendor, "replaced_parts": [(part.vendor, part.selection)], "allow_empty": True}
+    return plan.resolve(
+        plan.request({**options, "skip_unsupported": not commands, "fallback": "none"}, commands)
+    ).targets
+
+
+def _own_vendors(options: Mapping[str, Any]) -> list[str]:
+    named = [name.lower() for name in split(options.get("vendor", ""))]
+    for name in named:
+        if name not in vendors():
+            raise failure("bad-option", name, f"{quoted(name)} is not a vendor.", f"They are {listed(vendors())}.")
+    return named or list(vendors())
+
+
+def _keep_to_vendor(options: dict[str, Any]) -> None:
+    others = [name for name in vendors() if name not in _own_vendors(options)]
+    if options["selection"]:
+        options["selection"] = ";".join([options["selection"], *(f"no-{name}" for name in others)])
+    elif others:
+        options.setdefault("supported", ";".join(_own_vendors(options)))  # the libraries to match give the selection

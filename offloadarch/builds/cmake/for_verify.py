@@ -1,0 +1,64 @@
+"""Records what a CMake target must hold, for the check after its build. bridge/verify.py reads the record."""
+
+import json
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+
+from offloadarch.builds.cmake.check_links import is_own_narrower_part
+from offloadarch.builds.cmake.plan import CMakePlan
+from offloadarch.builds.cmake.project import CompiledTarget
+from offloadarch.core.target_id import TargetId
+from offloadarch.support.errors import failure
+
+_MODES = {"on": "(?i)|on|yes|true|y|1", "warn": "(?i)warn", "off": "(?i)off|no|false|n|0"}
+
+
+def record_for_verify(
+    plan: CMakePlan,
+    member: CompiledTarget,
+    lists: Mapping[str, Sequence[TargetId]],
+    parts: Mapping[str, Sequence[Sequence[TargetId]]],
+) -> None:
+    """`lists` has the list of each target, and `parts` those of its groups of sources."""
+    own, whole = member.own, lists[member.name]
+    switch = own.home.get("OFFLOAD_ARCH_VERIFY")
+    mode = next((mode for mode, pattern in _MODES.items() if re.fullmatch(pattern, switch)), None)
+    if mode is None:
+        raise failure("bad-option", switch, f"OFFLOAD_ARCH_VERIFY={switch} is not known.", "Write ON, WARN or OFF.")
+
+    sources = {}
+    with_whole_list: set[str] = set()
+    for path, compiled in own.sources.items():
+        vendors = compiled.model.vendors if compiled.model else compiled.vendors
+        if path in own.in_groups and compiled.given:
+            sources[path] = sorted(compiled.given)
+        elif compiled.has_device_code:
+            sources[path] = [target for target in whole if target.vendor in vendors]
+            with_whole_list.update(vendors)
+
+    narrower = list(parts.get(member.name, ()))
+    with_objects = re.findall(r"\$<TARGET_OBJECTS:([^<>]+)>", own.target.get("SOURCES"))
+    for library in (*own.linked, *filter(None, (plan.facts.target_named(name, own.home) for name in with_objects))):
+        narrower += parts.get(library.name, ())
+        narrower += [lists[library.name]] if is_own_narrower_part(library, member) else []
+
+    # The search for the processor's name needs the target's commands. A build with no generic is spared writing them.
+    has_commands = bool(re.search("Ninja|Makefiles", own.home.get("CMAKE_GENERATOR")))
+    has_generic = any(target.is_generic for targets in (whole, *sources.values()) for target in targets)
+    if has_commands and has_generic:
+        plan.add("property", "EXPORT_COMPILE_COMMANDS", "ON", member.name)
+    in_groups = {target.vendor for path in own.in_groups for target in sources.get(path, ())}
+    fields = {
+        "targets": whole,
+        "sources": sources,
+        "parts": narrower,
+        "only_in_parts": sorted(in_groups - with_whole_list),
+        "is_empty": bool(own.in_groups) and not sources and not narrower,
+        "covers": own.target.calls["verify"].option == "COVERS",
+        "mode": mode,
+        "reads_names": has_commands and has_generic,
+    }
+    record = json.dumps(fields, default=str)
+    plan.add("property", "_OFFLOADARCH_RECORD", record, member.name)
+    plan.add("property", "_OFFLOADARCH_CHECKSUM", f"{zlib.crc32(record.encode()):08x}", member.name)

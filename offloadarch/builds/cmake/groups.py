@@ -1,0 +1,184 @@
+"""Plans offloadarch_sources: each group of sources is compiled for its own part of its target's list."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from offloadarch.builds.cmake import compilers, expressions, keywords
+from offloadarch.builds.cmake.facts import BuildTarget, split
+from offloadarch.builds.cmake.plan import CMakePlan, Selected
+from offloadarch.builds.cmake.sources import Compiled, TargetSources
+from offloadarch.core import loading
+from offloadarch.core.model import Model, models, reached_by
+from offloadarch.core.rules import clash
+from offloadarch.core.target_id import TargetId
+from offloadarch.support.errors import OffloadArchError, failure
+from offloadarch.support.files import write_text
+from offloadarch.support.notes import texts
+from offloadarch.support.wording import in_brief, quoted
+
+_NARROWING = ("require", "supported", "built_as")
+_KEYWORDS = {"sources": list, "name": str, **dict.fromkeys(_NARROWING, list)}
+
+
+class SourceGroup(NamedTuple):
+    """One call of offloadarch_sources."""
+
+    name: str
+    paths: list[str]
+    # Its REQUIRE, SUPPORTED and BUILT_AS.
+    narrowing: dict[str, Any]
+
+
+def read_groups(target: BuildTarget) -> list[SourceGroup]:
+    groups: list[SourceGroup] = []
+    seen: set[str] = set()
+    for call in target.groups:
+        try:
+            options = keywords.parse(keywords.split_arguments(call["arguments"]), _KEYWORDS)
+            group = _group(options, call)
+            for what in (*group.paths, *filter(None, [group.name.upper()])):
+                if what in seen:
+                    raise failure("bad-option", what, f"{what} is in two groups.", "Leave it in one of them.")
+                seen.add(what)
+        except OffloadArchError as error:
+            raise error.within(f"offloadarch_sources({target.name})") from None
+        groups.append(group)
+    return groups
+
+
+def plan_groups(
+    plan: CMakePlan,
+    own: TargetSources,
+    groups: Sequence[SourceGroup],
+    whole: Sequence[TargetId],
+    selected: Selected | None,
+) -> list[list[TargetId]]:
+    """Add the groups' sources to their target, each for its part of the whole list. Return those parts."""
+    parts = []
+    left_out = []
+    for group in groups:
+        part = _part_for(plan, own, group, whole, selected)
+        parts.append(part)
+        for path in group.paths:
+            model = own.model_of(path)
+            targets = reached_by(model, part) if model else part
+            if not targets:
+                left_out.append(path)
+            own.give(path, targets)
+        if group.name:
+            macro, text = group.name.upper(), " ".join(map(str, part))
+            definitions = f'OFFLOADARCH_BUILT_{macro}={int(bool(part))};OFFLOADARCH_TARGETS_{macro}="{text}"'
+            plan.add("append", "COMPILE_DEFINITIONS", definitions, own.target.name)
+    _set_sources(plan, own, [path for group in groups for path in group.paths], set(left_out))
+    for model in models().values():
+        _set_flags(plan, own, model, reached_by(model, whole))
+    return [part for part in parts if part]
+
+
+def _group(options: dict[str, Any], call: Mapping[str, str]) -> SourceGroup:
+    name = options.get("name", "")
+    if "name" in options and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        fix = "It becomes part of a macro's name, so use only letters, digits and _."
+        raise failure("bad-option", name, f"the NAME {quoted(name)} is not an identifier.", fix)
+    if "sources" not in options:
+        raise failure("bad-option", "sources", "there is no SOURCES.", "Name the files of the group.")
+    paths = []
+    for text, condition in expressions.items(options["sources"], {}):
+        if condition != expressions.ALWAYS or "$<" in text:
+            reason = f"{quoted(text)} depends on a generator expression that is not known until CMake generates."
+            raise failure("bad-option", text, reason, "Choose the files with if().")
+        paths.append(call.get(f"path {text}", text))
+    narrowing = {key: options[key] for key in _NARROWING if key in options}
+    return SourceGroup(name, list(dict.fromkeys(paths)), narrowing)
+
+
+def _part_for(
+    plan: CMakePlan, own: TargetSources, group: SourceGroup, whole: Sequence[TargetId], selected: Selected | None
+) -> list[TargetId]:
+    """Return the part of a list that a group is built for. Only the vendors that its sources are written for count."""
+    of_sources = [model for model in map(own.model_of, group.paths) if model]
+    compiled = [own.sources[path] for path in group.paths if path in own.sources and own.sources[path].giver]
+    reached = {target for each in compiled if each.model for target in reached_by(each.model, whole)}
+    candidates = sorted(reached) if of_sources else list(whole)
+    inherited = selected.options if selected else {}
+    commands = {
+        each.model.name: compilers.of_language(plan, own.home, each.language, each.model)
+        for each in compiled
+        if each.model and inherited.get("compiler") != "none"
+    }
+    releases = {name: value for name, value in inherited.items() if name in keywords.release_options()}
+    options = {**releases, **group.narrowing, "skip_unsupported": True, "allow_empty": True}
+    title = group.name or in_brief([os.path.basename(path) for path in group.paths], 1)
+    try:
+        resolution = plan.resolve(plan.request({**options, "selection": ";".join(map(str, candidates))}, commands))
+    except OffloadArchError as error:
+        raise error.within(f"offloadarch_sources({own.target.name}) for {title}") from None
+    part = list(resolution.targets)
+    if any(each.is_relocatable and each.spelling and each.spelling.clearing_flags for each in compiled):
+        # clang links each target's code by itself, and takes no other target's code in its place.
+        part = [target for target in candidates if target in part or _is_served_by(part, target)]
+    for note in texts(resolution.details, keywords.keyword):
+        plan.add("message", "VERBOSE", f"offloadarch: note: for {title}: {note}")
+    plan.say(f"{own.target.name}: {title} is " + (f"built for {' '.join(map(str, part))}" if part else "not built"))
+    return part
+
+
+def _is_served_by(part: Iterable[TargetId], target: TargetId) -> bool:
+    return all(any(code.loads_on(gpu) for code in part) for gpu in loading.rule(target).gpus(target))
+
+
+def _set_sources(plan: CMakePlan, own: TargetSources, paths: Sequence[str], left_out: set[str]) -> None:
+    """Give the target the files that are built. The project may have listed a group's file among its own too."""
+    target, in_groups = own.target, set(paths)
+    listed = [item for item in split(target.get("SOURCES")) if own.path_of(item) not in in_groups]
+    built = [path for path in paths if path not in left_out]
+    if not listed and not built:
+        # CMake refuses a target that has no source.
+        own_suffixes = {model.cmake_language: model.suffixes[0] for model in models().values() if model.suffixes}
+        suffixes = {"CXX": ".cpp", "C": ".c", **own_suffixes}
+        built = [f"{plan.work}/no_kernels{suffixes[each]}" for each in suffixes if each in plan.facts.languages][:1]
+        for path in built:
+            write_text(path, "typedef int no_kernels;\n")
+        plan.outputs += built
+    plan.add("property", "SOURCES", ";".join([*listed, *built]), target.name)
+
+
+def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequence[TargetId]) -> None:
+    """Give each source of one model the flags for its list, where that is not the whole list."""
+    name = own.target.name
+    sources = {path: each for path, each in own.sources.items() if each.model is model and each.giver}
+    narrower = {path: each for path, each in sources.items() if path in own.in_groups and each.given != frozenset(whole)}
+    if not narrower:
+        return
+    first = next(iter(narrower.values()))
+    assert first.spelling is not None
+    if not first.spelling.clearing_flags:
+        # This compiler can't take a target back, so the target as a whole gets none, and each source its own.
+        narrower = sources
+        plan.add("property", f"{model.cmake_language}_ARCHITECTURES", "OFF", name)
+        _set_link_flags(plan, own, model, first, whole)
+    # A source's properties hold for every target that compiles it.
+    is_this_target = f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{name}>"
+    for path, each in narrower.items():
+        targets = sorted(whole if each.given is None else each.given)
+        flags = [*first.spelling.clearing_flags, *first.spelling.flags(targets)]
+        plan.add("option", path, ";".join(f"$<{is_this_target}:{flag}>" for flag in flags), name)
+
+
+def _set_link_flags(
+    plan: CMakePlan, own: TargetSources, model: Model, first: Compiled, whole: Sequence[TargetId]
+) -> None:
+    """Have relocatable code linked for the whole list, and for each form that only its own processor loads."""
+    assert first.spelling is not None
+    processors = {target.processor for target in whole}
+    built = {target for each in own.sources.values() for target in reached_by(model, each.built)}
+    special = sorted(target for target in built - set(whole) if target.processor in processors and target.suffix)
+    linked = [*(target for target in whole if not any(clash(target, other) for other in special)), *special]
+    for option in model.cmake_link_options(first.spelling.cmake_id, first.spelling.flags(sorted(linked))):
+        plan.add("append", "LINK_OPTIONS", option, own.target.name)
+    if first.is_relocatable and own.target.get("TYPE") in ("STATIC_LIBRARY", "OBJECT_LIBRARY"):
+        # Its code is linked by whatever links it.
+        for option in model.cmake_link_options(first.spelling.cmake_id, first.spelling.flags(special)):
+            plan.add("append", "INTERFACE_LINK_OPTIONS", option, own.target.name)

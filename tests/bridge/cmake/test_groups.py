@@ -1,0 +1,146 @@
+"""offloadarch_sources, judged by the vendors' own readers."""
+
+import re
+import shutil
+
+import pytest
+
+from helpers import (
+    ROOT,
+    WITH_HIP_HEADERS,
+    CMakeProject,
+    bundled,
+    cuobjdump,
+    hip_device,
+    hip_language,
+    kernel,
+    run,
+    tool,
+)
+
+FIND = "find_package(OffloadArch CONFIG REQUIRED)\n"
+SAYS = 'static_assert(LATER + OFFLOADARCH_BUILT_MFMA + !OFFLOADARCH_BUILT_WGMMA == 3, "");\n'
+
+
+def cubins_and_ptx(path):
+    listing = run(cuobjdump(), "--list-elf", "--list-ptx", path).stdout
+    return set(re.findall(r"\.(sm_\w+\.(?:cubin|ptx))", listing))
+
+
+def test_the_example(work):
+    project = CMakeProject(work, "")
+    shutil.copytree(ROOT / "examples/kernels", project.source, dirs_exist_ok=True)
+    compilers = [*hip_language(work), f"-DCMAKE_HIP_FLAGS={WITH_HIP_HEADERS}", f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}"]
+    assert "CMake Warning" not in project.configure(*compilers, "-DOFFLOAD_ARCH=gfx942;gfx1201;sm_75;8.9;h100")
+    assert "offloadarch:" not in project.make()
+
+    objects = project.build / "CMakeFiles/sums.dir"
+    assert [bundled(objects / f"{name}.hip.o") for name in ("plain", "mfma")] == [{"gfx942", "gfx1201"}, {"gfx942"}]
+    assert [cubins_and_ptx(objects / f"{name}.cu.o") for name in ("plain", "mma", "wgmma")] == [
+        {"sm_75.cubin", "sm_89.cubin", "sm_90.cubin"},
+        {"sm_80.cubin", "sm_80.ptx"},
+        {"sm_90a.cubin"},
+    ]
+    chosen = {"gfx942": "mfma", "gfx1201": "plain", "sm_75": "plain", "sm_89": "mma, as sm_80", "sm_90": "wgmma"}
+    for gpu, name in chosen.items():
+        assert run(project.build / "sums", gpu).stdout.startswith(f"{gpu}: {name}")
+    said = run("offloadarch", "doctor", project.build / "sums", "--runs-on", "sm_75", "--format=json").stdout
+    assert '"verdict": "fails"' not in said
+
+
+@pytest.mark.parametrize("way", ["language", "package"])
+def test_a_group_keeps_its_targets_options_and_leaks_to_no_other(work, cmake, way):
+    kind, set_up = ("hip", "enable_language(HIP)") if way == "language" else ("cpp", "find_package(hip REQUIRED)")
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT gfx942 gfx1100 h100 {"LANGUAGE CXX" * (way == "package")})
+        {set_up}
+        {"link_libraries(hip::device)" * (way == "package")}
+        add_library(k SHARED a.{kind})
+        offloadarch_sources(k NAME mfma SOURCES b.{kind} REQUIRE mfma)
+        offloadarch_sources(k NAME wgmma SOURCES absent.cu REQUIRE wgmma)
+        offloadarch_verify(k)
+        target_compile_definitions(k PRIVATE LATER=1)
+        add_library(other b.{kind})
+        target_compile_definitions(other PRIVATE LATER=1 OFFLOADARCH_BUILT_MFMA=1 OFFLOADARCH_BUILT_WGMMA=0)
+        add_library(none)
+        offloadarch_sources(none SOURCES a.{kind} SUPPORTED rdna4)
+        offloadarch_verify(none)
+    """
+    project = CMakeProject(work, body, cmake, "CXX", files={f"{name}.{kind}": SAYS + kernel(name) for name in "ab"})
+    output = project.configure(*hip_language(work), *hip_device())
+    assert "k: mfma is built for gfx942" in output and "k: wgmma is not built" in output
+    assert "cmake/detail" not in output
+    project.make()
+    held = [bundled(project.build / f"CMakeFiles/{name}.{kind}.o") for name in ("k.dir/a", "k.dir/b", "other.dir/b")]
+    assert held == [{"gfx942", "gfx1100"}, {"gfx942"}, {"gfx942", "gfx1100"}]
+
+
+def test_relocatable_hip(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT gfx942 gfx1100)
+        enable_language(HIP)
+        add_library(k SHARED a.hip)
+        offloadarch_sources(k SOURCES b.hip BUILT_AS gfx11-generic)
+        target_compile_options(k PRIVATE -fgpu-rdc)
+        target_link_options(k PRIVATE -fgpu-rdc --hip-link)
+        offloadarch_verify(k)
+    """
+    project = CMakeProject(work, body)
+    assert "b.hip is built for gfx1100" in project.configure(*hip_language(work))
+    project.make()
+    assert bundled(project.build / "libk.so") == {"gfx942", "gfx1100"}
+
+
+def test_relocatable_cuda_is_linked_for_the_groups_forms(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT a100 h100)
+        enable_language(CUDA)
+        set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+        add_executable(k a.cu)
+        offloadarch_sources(k SOURCES b.cu REQUIRE wgmma)
+        offloadarch_verify(k)
+    """
+    files = {
+        "a.cu": "__global__ void a(int *p) { *p = 1; }\nint main() {}",
+        "b.cu": "__global__ void b(int *p) { *p = 2; }",
+    }
+    project = CMakeProject(work, body, files=files)
+    project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}")
+    project.make()
+    listing = run(cuobjdump(), "-symbols", project.build / "k").stdout
+    kernels = {part.split()[0]: re.findall(r"STO_ENTRY +_Z1(\w)", part) for part in listing.split("arch = ")[1:]}
+    assert sorted(kernels["sm_90a"]) == ["a", "b"] and kernels["sm_80"] == ["a"]
+
+
+@pytest.mark.parametrize("how", ["", "COVERS"])
+def test_verify_knows_a_narrower_part_that_is_linked_in(work, how):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT gfx90a gfx1100)
+        enable_language(HIP)
+        offloadarch_resolve(part TARGETS gfx90a:xnack-)
+        add_library(b OBJECT b.hip)
+        offloadarch_apply(b FROM part)
+        add_library(a a.hip $<TARGET_OBJECTS:b>)
+        offloadarch_verify(a {how})
+    """
+    project = CMakeProject(work, body)
+    project.configure(*hip_language(work))
+    project.make()
+
+
+@pytest.mark.parametrize(
+    ("calls", "words"),
+    [
+        ("offloadarch_sources(a SOURCES b.cpp)\noffloadarch_sources(a SOURCES ./b.cpp)", "b.cpp is in two groups"),
+        ("offloadarch_sources(a SOURCES b.cpp NAME fp8-gemm)", "NAME 'fp8-gemm' is not an identifier"),
+        ("offloadarch_sources(a SOURCES b.cpp REQUIRE wgma)", "Did you mean wgmma?"),
+        ("offloadarch_sources(a b.cpp)", "unknown keyword 'b.cpp'"),
+    ],
+)
+def test_bad_calls(work, calls, words):
+    body = f"{FIND}offloadarch_select(DEFAULT h100 COMPILER none)\nadd_library(a a.cpp)\n{calls}"
+    assert words in CMakeProject(work, body).configure(status="fails")

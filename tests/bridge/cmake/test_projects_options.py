@@ -1,0 +1,47 @@
+"""A project that takes up offloadarch keeps its own options."""
+
+import re
+
+from helpers import CMakeProject, tool
+
+FIND = "find_package(OffloadArch CONFIG REQUIRED)\n"
+SHOW = '\nmessage("<${OffloadArch_TARGETS}>")\n'
+
+
+def lists(project, *arguments, **environment):
+    return re.findall(r"^<(.*)>", project.configure(*arguments, env=environment), re.MULTILINE)
+
+
+def test_each_variable_keeps_its_meaning_and_sets_its_vendors_part(work):
+    keywords = "DEFAULT mi300x h100 VARIABLE MY_GPUS ENV PYTORCH_ROCM_ARCH TORCH_CUDA_ARCH_LIST COMPILER none"
+    project = CMakeProject(work, f"{FIND}offloadarch_select({keywords}){SHOW}")
+    assert lists(project, PYTORCH_ROCM_ARCH="gfx1201") == lists(project) == ["gfx1201;sm_90"]
+    assert lists(project, TORCH_CUDA_ARCH_LIST="Turing 8.6+PTX") == ["gfx1201;sm_75;compute_75;sm_86;compute_86"]
+    assert lists(project, "-DMY_GPUS=mi100") == ["gfx908"]
+    output = project.configure("-DOFFLOAD_ARCH=mi210")
+    assert "<gfx90a>" in output and "MY_GPUS=mi100 is ignored" in output
+    assert "PYTORCH_ROCM_ARCH=gfx1201 is ignored" in output
+
+
+def test_optional_is_more_of_the_default_alone(work):
+    keywords = f"DEFAULT sm_86 OPTIONAL 61-real 120a-real COMPILER {tool('nvcc')} STRICT"
+    project = CMakeProject(work, f"{FIND}offloadarch_select({keywords}){SHOW}")
+    assert lists(project) == ["sm_86;sm_120a"]
+    assert "can't build sm_61" in project.configure("-DOFFLOAD_ARCH=61;86", status="fails")
+
+
+def test_sibling_folders_each_build_their_vendors_part(work):
+    files = {
+        f"{name}/CMakeLists.txt": f"offloadarch_select(VENDOR {name} STRICT COMPILER none){SHOW}"
+        for name in ("nvidia", "amd", "other")
+    }
+    project = CMakeProject(work, f"{FIND}add_subdirectory(nvidia)\nadd_subdirectory(amd)", files=files)
+    assert lists(project, "-DOFFLOAD_ARCH=gfx1201;sm_89") == ["sm_89", "gfx1201"]
+    project.edit(f"{FIND}offloadarch_select(COMPILER none)\nadd_subdirectory(amd)\nadd_subdirectory(other)")
+    output = project.configure(status="fails")
+    assert "<gfx1201>" in output and "'other' is not a vendor" in output
+
+
+def test_a_project_that_builds_each_gpu_in_a_form_of_its_own(work):
+    project = CMakeProject(work, f"{FIND}offloadarch_select(BUILT_AS 8.6 8.9 120a COMPILER none){SHOW}")
+    assert lists(project, "-DCMAKE_CUDA_ARCHITECTURES=120") == ["sm_120a"]
