@@ -12,6 +12,7 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -68,26 +69,26 @@ def build_libraries(folder: Path) -> None:
         run("nvcc", "-shared", *linking, *objects, "-o", folder / f"lib{name}.so")
 
 
-def libraries(folder: Path) -> Iterator[tuple[str, bool]]:
+def libraries(folder: Path, copies: Path) -> Iterator[tuple[str, bool]]:
     if not any(folder.glob("*.so")):
         build_libraries(folder)
     for path in sorted(folder.glob("*.so")):
-        result = offloadarch.slim(path, runs_on="native", output=folder / "slim")
-        before, after = (run(sys.executable, "-c", CALL, each).split() for each in (path, folder / "slim" / path.name))
+        result = offloadarch.slim(path, runs_on="native", output=copies)
+        before, after = (run(sys.executable, "-c", CALL, each).split() for each in (path, copies / path.name))
         is_good = before == after and "0" not in before and result.saved > 0
         yield f"{path.name}, {result.saved:,} bytes smaller: {' '.join(after)}", is_good
 
 
-def frameworks(folder: Path) -> Iterator[tuple[str, bool]]:
+def frameworks(_: Path, copies: Path) -> Iterator[tuple[str, bool]]:
     environment = Path(sys.prefix).resolve()
-    result = offloadarch.slim(environment, runs_on="native", output=folder)
+    result = offloadarch.slim(environment, runs_on="native", output=copies)
     print(f"Saved {result.saved:,} of {result.before:,} bytes, in {len(result.files):,} files.")
     slimmed = {file.file for file in result.files}
     for framework in ("torch", "jax", "cupy"):
         workload = [str(Path(__file__).with_name("gpu_workload.py")), framework]
         before = json.loads(run(sys.executable, *workload, **JAX_SETTINGS))
         for loading in ("LAZY", "EAGER"):
-            python = folder / environment.name / "bin/python3"
+            python = copies / environment.name / "bin/python3"
             after = json.loads(run(python, *workload, CUDA_MODULE_LOADING=loading, **JAX_SETTINGS))
             used, strays = (slimmed.intersection(each["mapped"]) for each in (before, after))
             yield (
@@ -105,9 +106,10 @@ def main() -> int:
     folder = Path(sys.argv[2]).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     status = 0
-    for what, is_good in trials[sys.argv[1]](folder):
-        print("same   " if is_good else "DIFFERS", what, flush=True)
-        status |= not is_good
+    with tempfile.TemporaryDirectory(dir=folder) as copies:
+        for what, is_good in trials[sys.argv[1]](folder, Path(copies)):
+            print("same   " if is_good else "DIFFERS", what, flush=True)
+            status |= not is_good
     return status
 
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from offloadarch.core import loading
 from offloadarch.core.runtime import Entry
-from offloadarch.core.target_id import TargetId, of_vendor
+from offloadarch.core.target_id import TargetId, bare, of_vendor
 from offloadarch.formats.rewriting import rewriters
 
 
@@ -13,7 +13,7 @@ class KeepRule:
     """The code that some GPUs need, in each of their modes and under every release of their runtime."""
 
     def __init__(self, gpus: Iterable[TargetId], keep_ptx: bool = False) -> None:
-        self.gpus = list(gpus)
+        self.gpus = sorted(set(map(bare, gpus)))
         self._keep_ptx = keep_ptx
         self._modes = {gpu: loading.modes(gpu) for gpu in self.gpus}
         # A library repeats the same few lists of targets thousands of times.

@@ -62,7 +62,7 @@ class SlimPlanner:
             size = sum(size for file, size in sizes.items() if str(file).startswith(f"{folder}/"))
             self._plan.leave(folder, size, "it is not known which GPUs it is for")
         if reason := self._why_it_stays(data.location):
-            self._plan.leave(data.location, sum(map(sizes.__getitem__, spare)), reason)
+            self._leave(data.location, sum(map(sizes.__getitem__, spare)), reason)
         else:
             # Through a link to a folder, one file may have a name for a GPU that needs it and one for another.
             needed = {own for file, own in ours.items() if file not in spare}
@@ -84,12 +84,14 @@ class SlimPlanner:
             if records[0].kind != "kpack":
                 reason = "it is all for another GPU, but a program may open it whatever the GPU"
         if reason:
-            shown = Location(location.path) if reason == PACKED else location
-            self._plan.leave(shown, images.spare_bytes(bundles, self._rule), reason)
+            self._leave(location, images.spare_bytes(bundles, self._rule), reason)
         return not reason and (records[0].kind != "device" or images.spare_bytes(bundles, self._rule) > 0)
 
     def _why_it_stays(self, location: Location) -> str | None:
         return PACKED if is_packed(location) else self._unserved.reason(location)
+
+    def _leave(self, location: Location, size: int, reason: str) -> None:
+        self._plan.leave(Location(location.path) if reason == PACKED else location, size, reason)
 
     def _on_disk(self, path: str, records: Sequence[BuiltFile]) -> None:
         with self._noting_damage(Location(path)), open_file(path) as region:

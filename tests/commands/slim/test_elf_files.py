@@ -130,6 +130,18 @@ def test_nvidias_files_keep_what_the_driver_would_take(nvidia, tmp_path):
     assert held(slimmed(shutil.copy(tmp_path / "k.o", tmp_path / "later.o"), "b200")) == "compute_75"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=["whole", "rdc"])
+def test_an_emptied_unit_is_not_taken_for_the_empty_one_of_nvccs_link(tmp_path, flags):
+    source = "__device__ int table[9000] = {1};\n__global__ void k(int *p) { *p = table[*p]; }"
+    write(tmp_path, {"a.cu": source + "int main() {}", "b.cu": source.replace("k(", "j(").replace("table", "more")})
+    run(tool("nvcc"), "-arch=compute_80", "-code=sm_80", "--no-compress", "-c", "b.cu", cwd=tmp_path)
+    run("nvcc", "-arch=compute_80", *flags, "a.cu", "b.o", "-o", "program", cwd=tmp_path)
+    assert offloadarch.inspect(tmp_path / "program", runs_on="a100")
+    assert offloadarch.slim(tmp_path / "program", runs_on="h100", in_place=True).saved > 0
+    assert not offloadarch.inspect(tmp_path / "program", runs_on="a100")
+
+
 def test_a_bundle_that_host_code_uses_directly_stays(units, tmp_path):
     """Its address or size may matter to that code."""
     section = tmp_path / "bundle"

@@ -8,6 +8,7 @@ from offloadarch import TargetId
 from offloadarch.commands.slim.keep_rule import KeepRule
 from offloadarch.core import loading
 from offloadarch.core.runtime import Entry, Runtime
+from offloadarch.formats.rewriting import rewriters
 
 
 def parsed(text):
@@ -67,6 +68,13 @@ def test_code_that_we_do_not_understand_stays():
     rule = KeepRule(parsed("gfx1100"))
     assert rule.kept(frozenset([later_generic, unlinked, other])) == {later_generic, unlinked}
     assert rule.may_use(later_generic.target) and not rule.may_use(TargetId.parse("compute_80"))
+
+
+def test_all_code_of_a_vendor_that_can_not_rewrite_stays(monkeypatch):
+    of = rewriters.of
+    monkeypatch.setattr(rewriters, "of", lambda vendor: of("" if vendor == "nvidia" else vendor))
+    assert kept("gfx906 gfx1100 sm_75 sm_90", "gfx1100") == {"gfx1100", "sm_75", "sm_90"}
+    assert kept("sm_75 sm_90", "sm_90") == {"sm_75", "sm_90"}
 
 
 def test_what_an_older_hip_falls_back_on_stays():

@@ -8,7 +8,7 @@ import pytest
 from doctor_files import tensile_files, write_bytes
 
 import offloadarch
-from helpers import PRELUDE, compile_hip, run, system_file
+from helpers import PRELUDE, compile_hip, kpack_archive, kpack_library, run, system_file
 from slim_files import contents, held
 
 PADDING = f"{PRELUDE} __attribute__((device)) int table[9000] = {{1}};"
@@ -98,3 +98,13 @@ def test_a_build_for_another_gpu_is_not_emptied(built, tmp_path):
     files = {f"libk_{target}.so": built(target) for target in ("gfx906", "gfx10-3-generic")}
     result = offloadarch.slim(write_bytes(tmp_path, files), runs_on="gfx906", in_place=True)
     assert contents(tmp_path) == files and list(listed(result)) == ["libk_gfx10-3-generic.so"]
+
+
+def test_kpack_archives_go_only_if_their_library_has_one_for_the_gpu(library, tmp_path):
+    kpack_library(library, tmp_path / "rocm/lib/liba.so")
+    archives = [kpack_archive(tmp_path / "rocm", target) for target in ("gfx90a", "gfx942")]
+    shutil.copy(library, tmp_path)
+    offloadarch.slim(tmp_path, runs_on="gfx1100", in_place=True)
+    assert [archive.exists() for archive in archives] == [True, True]
+    offloadarch.slim(tmp_path, runs_on="gfx942", in_place=True)
+    assert [archive.exists() for archive in archives] == [False, True]
