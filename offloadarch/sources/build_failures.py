@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.builds import Builds
 from offloadarch.sources.guard import Definition, Point
 from offloadarch.sources.logic import FALSE, TRUE, Formula
-from offloadarch.sources.source_file import Source
+from offloadarch.sources.source_file import CodeFile
 
 _WORD_BEFORE = re.compile(r"(\w+)[\s*&]+\Z")
 _NOT_TYPES = {"return", "else", "case", "do", "throw", "sizeof", "new", "delete"}
@@ -34,11 +35,8 @@ class FailureFinder:
         self._builds = builds
         self._index = builds.index
         self._logic = builds.logic
-        self._in_file: dict[Source, list[Failure]] = {}
-        self._sound: dict[Source, Formula] = {}
-        self._declarations: dict[str, list[Point]] = {}
 
-    def files_to_check(self) -> list[Source]:
+    def files_to_check(self) -> list[CodeFile]:
         """Return the audited files, and those that they include, that may fail for some targets and not for others."""
         index = self._index
         by_target = [
@@ -51,38 +49,22 @@ class FailureFinder:
         with_errors = [source for source, walk in index.walks.items() if walk.errors]
         return [source for source in dict.fromkeys([*with_errors, *using]) if source in audited]
 
-    def failures_in(self, source: Source) -> list[Failure]:
-        if source not in self._in_file:
-            errors = [
-                Failure(point, self._builds.coming_to(point), point) for point in self._index.walks[source].errors
-            ]
-            self._in_file[source] = [*errors, *self._missing_macros_in(source)]
-        return self._in_file[source]
+    @catalog.derived
+    def failures_in(self, source: CodeFile) -> list[Failure]:
+        errors = [Failure(point, self._builds.coming_to(point), point) for point in self._index.walks[source].errors]
+        return [*errors, *self._missing_macros_in(source)]
 
-    def sound_settings(self, source: Source) -> Formula:
+    @catalog.derived
+    def sound_settings(self, source: CodeFile) -> Formula:
         """Return the settings of the unknown macros with which some target compiles a file and what it includes."""
-        if source not in self._sound:
-            # A macro that every build seems to lack is more likely defined in a header that we do not see.
-            failures = [each.builds for each in self.failures_in(source) if each.builds is not TRUE]
-            for included in self._surely_included(source):
-                failures += map(self._builds.coming_to, self._index.walks[included].errors)
-            passing = self._logic.negated(self._logic.any_of(failures))
-            by_target = {self._builds.settings_for(target, passing) for target in target_sets.real()}
-            self._sound[source] = self._logic.any_of(by_target)
-        return self._sound[source]
+        # A macro that every build seems to lack is more likely defined in a header that we do not see.
+        failures = [each.builds for each in self.failures_in(source) if each.builds is not TRUE]
+        for included in self._index.with_their_includes([source], skips=self._is_in_guard):
+            failures += map(self._builds.coming_to, self._index.walks[included].errors)
+        passing = self._logic.negated(self._logic.any_of(failures))
+        return self._logic.any_of({self._builds.settings_for(target, passing) for target in target_sets.real()})
 
-    def _surely_included(self, source: Source) -> list[Source]:
-        """Return the file, and those that it includes, directly or not, whatever the unknown macros are."""
-        found = {source: None}
-        pending = [source]
-        while pending:
-            for point, file in self._index.includes_in.get(pending.pop(), ()):
-                if file not in found and not self._is_in_guard(point):
-                    found[file] = None
-                    pending.append(file)
-        return list(found)
-
-    def _missing_macros_in(self, source: Source) -> Iterator[Failure]:
+    def _missing_macros_in(self, source: CodeFile) -> Iterator[Failure]:
         for name, point in self._index.mentions(source, self._may_be_missing):
             if not source.is_in_directive(point.offset):
                 yield from self._missing_in_expansion(name, point, self._builds.coming_to(point), set())
@@ -121,13 +103,16 @@ class FailureFinder:
 
     def _declaring(self, name: str, use: Point) -> Formula:
         """Return the builds that have the name as a constant, a type or a function, and so need no macro."""
-        if name not in self._declarations:
-            files = self._index.files_mentioning([name])
-            points = (point for file in files for _, point in self._index.mentions(file, [name]))
-            self._declarations[name] = [point for point in points if self._is_declaration(name, point)]
         are_together = self._index.project.are_compiled_together
-        visible = (point for point in self._declarations[name] if are_together(point.source, use.source))
+        visible = (point for point in self._declarations(name) if are_together(point.source, use.source))
         return self._logic.any_of(map(self._builds.coming_to, visible))
+
+    @catalog.derived
+    def _declarations(self, name: str) -> list[Point]:
+        mentions = (
+            each for file in self._index.files_mentioning([name]) for each in self._index.mentions(file, [name])
+        )
+        return [point for _, point in mentions if self._is_declaration(name, point)]
 
     def _is_declaration(self, name: str, point: Point) -> bool:
         """Return whether a name stands as if it were declared, in a place where no build has it as a macro."""

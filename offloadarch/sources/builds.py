@@ -9,12 +9,13 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from offloadarch.core import catalog
 from offloadarch.sources import expression, target_sets
 from offloadarch.sources.guard import Branch, Definition, Guard, Point
 from offloadarch.sources.logic import FALSE, TRUE, Formula, Logic, TooComplex, with_first_variable
 from offloadarch.sources.macro_index import MacroIndex
 from offloadarch.sources.macros import header_macros
-from offloadarch.sources.source_file import NAME, Source
+from offloadarch.sources.source_file import NAME, CodeFile
 from offloadarch.sources.target_sets import Target, TargetSet
 
 # What clang defines whenever it compiles HIP for an AMD GPU.
@@ -42,16 +43,11 @@ class Builds:
         self.logic = Logic()
         self._numbers = {target: number for number, target in enumerate(target_sets.real())}
         self.logic.at_least(Target, 0)  # so that the target is the first variable
-        self._for_targets: dict[TargetSet, Formula] = {}
-        self._taking: dict[Guard, dict[Branch, Formula]] = {}
-        self._including: dict[Source, Formula] = {}
-        self._files_with_default: dict[str, set[Source]] = {}
+        self._including: dict[CodeFile, Formula] = {}
 
+    @catalog.derived
     def for_targets(self, targets: TargetSet) -> Formula:
-        if targets not in self._for_targets:
-            each = (self.logic.equals(Target, self._numbers[target]) for target in targets & target_sets.real())
-            self._for_targets[targets] = self.logic.any_of(each)
-        return self._for_targets[targets]
+        return self.logic.any_of(self.logic.equals(Target, self._numbers[target]) for target in targets)
 
     def settings_for(self, target: Target, builds: Formula) -> Formula:
         """Return the settings of the unknown macros that, with this target, are among these builds."""
@@ -63,10 +59,7 @@ class Builds:
     def coming_to(self, point: Point) -> Formula:
         if point.branch is None:
             return self._including_file(point.source)
-        guard = point.branch.guard
-        if guard not in self._taking:
-            self._taking[guard] = self._taking_each_branch(guard)
-        return self._taking[guard][point.branch]
+        return self._taking_each_branch(point.branch.guard)[point.branch]
 
     def definitions_at(self, name: str, point: Point) -> tuple[dict[Definition, Formula], Formula]:
         """Return the builds in which each #define of a macro is in force, and those in which the user defines it."""
@@ -78,7 +71,10 @@ class Builds:
             if not definition.is_undef:
                 in_force[definition] = self.logic.both(undecided, passed)
             undecided = self.logic.without(undecided, passed)
-        is_users_to_set = not in_force or self._has_default(name, point.source)
+        are_together = self.index.project.are_compiled_together
+        is_users_to_set = not in_force or any(
+            are_together(file, point.source) for file in self._files_with_default(name)
+        )
         by_user = self.logic.at_least(_IsDefined(name), 1) if is_users_to_set else FALSE
         return in_force, self.logic.both(undecided, by_user)
 
@@ -97,11 +93,10 @@ class Builds:
                 words.append(f"{variable.macro} is defined" if value > 0 else f"{variable.macro} is not defined")
         return words
 
-    def _has_default(self, name: str, source: Source) -> bool:
-        if name not in self._files_with_default:
-            defaults = (each for each in self.index.definitions[name] if not each.is_undef and self._is_default(each))
-            self._files_with_default[name] = {default.point.source for default in defaults}
-        return any(self.index.project.are_compiled_together(file, source) for file in self._files_with_default[name])
+    @catalog.derived
+    def _files_with_default(self, name: str) -> set[CodeFile]:
+        definitions = self.index.definitions[name]
+        return {each.point.source for each in definitions if not each.is_undef and self._is_default(each)}
 
     def _is_default(self, definition: Definition) -> bool:
         """Return whether a #define is for when its macro is missing, as in `#ifndef N`, `#define N 4`."""
@@ -113,6 +108,7 @@ class Builds:
                 return True
         return False
 
+    @catalog.derived
     def _taking_each_branch(self, guard: Guard) -> dict[Branch, Formula]:
         start = Point(guard.source, guard.branches[0].directive.at, guard.parent)
         left = self.coming_to(start)
@@ -120,14 +116,14 @@ class Builds:
             return {guard.branches[0]: left}
         taking = {}
         # An #elif sees the macros as they were at the #if, as the branches between them were skipped.
-        meaning = _InEveryBuild(self, start, frozenset())
+        evaluator = _InEveryBuild(self, start, frozenset())
         for branch in guard.branches:
-            holds = meaning.truth(meaning.of_text(branch.text))
+            holds = evaluator.truth(evaluator.of_text(branch.text))
             taking[branch] = self.logic.both(left, holds)
             left = self.logic.without(left, holds)
         return taking
 
-    def _including_file(self, source: Source) -> Formula:
+    def _including_file(self, source: CodeFile) -> Formula:
         if source not in self.index.files_chosen_by_target:
             return TRUE
         if source not in self._including:
@@ -148,7 +144,7 @@ class _InEveryBuild:
     def of_text(self, text: str) -> _Cases:
         try:
             return expression.parse(text, self)
-        except expression.Unreadable:
+        except expression.BadCondition:
             return {text: TRUE}
 
     def truth(self, cases: _Cases) -> Formula:

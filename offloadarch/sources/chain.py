@@ -1,8 +1,8 @@
 """The conditions of an #if and its #elifs, apart from any place in a file."""
 
+from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.condition import Condition
-from offloadarch.sources.memo import remembered
 from offloadarch.sources.target_sets import Target, TargetSet
 from offloadarch.sources.values import Unknown
 
@@ -14,19 +14,16 @@ class Chain:
         # The targets that it names by the compiler's macros; and those with the ones that it names by the project's.
         self.listed = target_sets.union(condition.listed for condition in conditions)
         self.named = self.listed | target_sets.union(condition.aliased for condition in conditions)
-        self._alike: dict[Target, TargetSet] = {}
-        self._last_family_branch: dict[Target, int] = {}
 
+    @catalog.derived
     def alike(self, target: Target) -> TargetSet:
         """Return the targets that take the same branch as this one, whatever the unknown macros are."""
-        if target not in self._alike:
-            same = self.may_reach
-            for condition in self.conditions:
-                same &= condition.truth.alike(target)
-                if target in condition.truth.is_one_for:
-                    break
-            self._alike[target] = same
-        return self._alike[target]
+        same = self.may_reach
+        for condition in self.conditions:
+            same &= condition.truth.alike(target)
+            if target in condition.truth.is_one_for:
+                break
+        return same
 
     def provides_for(self, position: int, target: Target) -> bool:
         """Return whether the project seems to have thought of a target that the condition at a position omits."""
@@ -39,15 +36,15 @@ class Chain:
 
     def has_later_family_branch(self, position: int, target: Target) -> bool:
         """Return whether a branch after a position takes the target by a family's macro, such as `__GFX11__`."""
-        if target not in self._last_family_branch:
-            self._last_family_branch[target] = 0
-            for later, condition in enumerate(self.conditions):
-                if condition.families and target not in condition.truth.is_zero_for:
-                    self._last_family_branch[target] = later
-        return self._last_family_branch[target] > position
+        return self._last_family_branch(target) > position
+
+    @catalog.derived
+    def _last_family_branch(self, target: Target) -> int:
+        by_family = (position for position, each in enumerate(self.conditions) if each.families)
+        return max((each for each in by_family if target not in self.conditions[each].truth.is_zero_for), default=0)
 
 
-@remembered
+@catalog.derived
 def chain_of(conditions: tuple[Condition, ...], may_reach: TargetSet) -> Chain:
     """Return one object for equal chains, so that a rule can remember what it found out about them."""
     return Chain(conditions, may_reach)

@@ -5,17 +5,15 @@ import string
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from offloadarch.core import catalog
 from offloadarch.sources import expression, target_sets, values
-from offloadarch.sources.macros import CLANG_WITHOUT_WAVE_MACRO, WAVE_MACRO, Macro
-from offloadarch.sources.memo import remembered
-from offloadarch.sources.target_sets import NO_TARGETS, ONLY_NEW_CLANG, TargetSet
-from offloadarch.sources.values import Result, Unknown, Value, is_about_targets
+from offloadarch.sources.macros import Macro
+from offloadarch.sources.target_sets import NO_TARGETS, TargetSet
+from offloadarch.sources.values import Unknown, Value, is_about_targets
 
 _LIKE_A_PROCESSOR_MACRO = re.compile(r"__gfx(?:(?:[6-9]|[1-9][0-9])[0-9a-f]{2}|[0-9_]+_generic)_{0,3}", re.IGNORECASE)
 # A comparison with a number counts as a part of a macro's name, so that it does not matter which number that is.
-_OTHER_MACRO = re.compile(
-    r"\b(?!(?:defined|or|and|not)\b|__gfx|__AMDGCN_WAVE|__clang_major__)[A-Za-z_]\w*(?: *[<>=]=? *[0-9]\w*)?"
-)
+_OTHER_MACRO = re.compile(r"\b(?!(?:defined|or|and|not)\b|__gfx)[A-Za-z_]\w*(?: *[<>=]=? *[0-9]\w*)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +31,6 @@ class Condition:
     misspelled_macros: tuple[str, ...] = ()
     # In `A && __GFX10__ || __GFX11__`, the targets of `__GFX11__`, which escape from `A`.
     escaped: TargetSet = NO_TARGETS
-    reads_removed_macro: bool = False
     # Why it could not be evaluated.
     fault: str = ""
 
@@ -43,7 +40,7 @@ def evaluate(text: str, macros: tuple[Macro, ...] = ()) -> Condition:
     return _evaluate(text if macros else anonymous(text), macros)
 
 
-@remembered
+@catalog.derived
 def anonymous(text: str) -> str:
     """Rename the macros that have nothing to do with targets, so that conditions of one form are evaluated once.
 
@@ -63,24 +60,23 @@ def anonymous(text: str) -> str:
         return text
 
 
-@remembered
+@catalog.derived
 def _evaluate(text: str, macros: tuple[Macro, ...]) -> Condition:
-    meaning = _ForEveryTarget(macros)
+    evaluator = _ForEveryTarget(macros)
     try:
-        number = expression.parse(text, meaning).value
-    except expression.Unreadable as fault:
+        number = expression.parse(text, evaluator).value
+    except expression.BadCondition as fault:
         unknown = Value.constant(Unknown("unreadable"))
         return Condition(unknown, unknown, fault=str(fault))
     return Condition(
         number,
         number.as_truth(),
-        meaning.listed,
-        meaning.families,
-        meaning.aliased,
-        depends_on_target=bool(meaning.listed or meaning.families or macros),
-        misspelled_macros=tuple(meaning.misspelled),
-        escaped=meaning.escaped,
-        reads_removed_macro=any(isinstance(result, Unknown) and result.reads_removed_macro for result, _ in number),
+        evaluator.listed,
+        evaluator.families,
+        evaluator.aliased,
+        depends_on_target=bool(evaluator.listed or evaluator.families or macros),
+        misspelled_macros=tuple(evaluator.misspelled),
+        escaped=evaluator.escaped,
     )
 
 
@@ -119,24 +115,22 @@ class _ForEveryTarget:
         return _Term(Value.constant(value))
 
     def macro(self, name: str, is_defined_test: bool) -> _Term:
-        unknown = Unknown.named(f"defined({name})" if is_defined_test else name)
         processor = target_sets.by_processor_macro().get(name, NO_TARGETS)
         family = target_sets.by_family_macro().get(name, NO_TARGETS)
         if processor or family:
             self.listed |= processor
             self.families |= family
             targets = processor | family
-            return _Term(Value([(1, targets), (0, target_sets.real() - targets), (unknown, ONLY_NEW_CLANG)]), targets)
+            return _Term(Value([(1, targets), (0, target_sets.real() - targets)]), targets)
         if name in self._macros:
             return self._known_macro(self._macros[name], is_defined_test)
         if _LIKE_A_PROCESSOR_MACRO.fullmatch(name):
             self.misspelled[name] = None
             return self.number(0)
-        return _unknown_term(unknown, _under_new_clang(name, is_defined_test, unknown))
+        return _Term(Value.constant(Unknown.named(f"defined({name})" if is_defined_test else name)), tests_others=True)
 
     def call(self, name: str, arguments: str) -> _Term:
-        unknown = Unknown.made_of("call", Unknown.named(f"{name}({arguments})"))
-        return _unknown_term(unknown, unknown._replace(reads_removed_macro=bool(WAVE_MACRO.search(arguments))))
+        return _Term(Value.constant(Unknown.named(f"{name}({arguments})")), tests_others=True)
 
     def parenthesized(self, inner: _Term) -> _Term:
         return _Term(inner.value, inner.targets, inner.tests_others)
@@ -166,15 +160,3 @@ class _ForEveryTarget:
         if len(chips) == 1:
             self.aliased |= chips
         return _Term(macro.defined if is_defined_test else macro.value, tests_others=True)
-
-
-def _unknown_term(unknown: Unknown, under_new_clang: Result) -> _Term:
-    return _Term(Value([(unknown, target_sets.real()), (under_new_clang, ONLY_NEW_CLANG)]), tests_others=True)
-
-
-def _under_new_clang(name: str, is_defined_test: bool, otherwise: Unknown) -> Result:
-    if WAVE_MACRO.fullmatch(name):
-        return 0 if is_defined_test else Unknown("removed", reads_removed_macro=True)
-    if name == "__clang_major__":
-        return 1 if is_defined_test else CLANG_WITHOUT_WAVE_MACRO
-    return otherwise

@@ -27,7 +27,7 @@ _BINARY: dict[str, Callable[[int, int], int]] = {
 }  # fmt: skip
 
 
-class Unreadable(Exception):
+class BadCondition(Exception):
     """An expression is malformed or too large. The text completes the sentence "This condition ..."."""
 
 
@@ -50,7 +50,7 @@ class Token(NamedTuple):
 END = Token("", 0, 0)
 
 
-class Meaning(Protocol[_Term]):
+class Evaluator(Protocol[_Term]):
     """Builds a term for each part of an expression, from the terms of that part's operands."""
 
     def number(self, value: int) -> _Term: ...
@@ -63,18 +63,18 @@ class Meaning(Protocol[_Term]):
 
 
 def tokens(text: str) -> list[Token]:
-    """Split an expression. `or`, `and` and `not` become their symbols. Raises Unreadable."""
+    """Split an expression. `or`, `and` and `not` become their symbols. Raises BadCondition."""
     found: list[Token] = []
     for match in _TOKEN.finditer(text):
         if len(found) == MAX_TOKENS:
-            raise Unreadable(f"passes the limit of {MAX_TOKENS:,} tokens")
+            raise BadCondition(f"passes the limit of {MAX_TOKENS:,} tokens")
         found.append(Token(_SPELLED_OUT.get(match[0], match[0]), *match.span()))
     return found
 
 
-def parse(text: str, meaning: Meaning[_Term]) -> _Term:
-    """Return the term that `meaning` builds for a whole expression. Raises Unreadable."""
-    return _Parser(tokens(text), meaning).whole()
+def parse(text: str, evaluator: Evaluator[_Term]) -> _Term:
+    """Return the term that `evaluator` builds for a whole expression. Raises BadCondition."""
+    return _Parser(tokens(text), evaluator).whole()
 
 
 def calculate(symbol: str, left: int, right: int) -> int | None:
@@ -93,15 +93,15 @@ def calculate(symbol: str, left: int, right: int) -> int | None:
 
 
 class _Parser(Generic[_Term]):
-    def __init__(self, found: list[Token], meaning: Meaning[_Term]) -> None:
-        self._meaning = meaning
+    def __init__(self, found: list[Token], evaluator: Evaluator[_Term]) -> None:
+        self._evaluator = evaluator
         # The next token is the last of this list.
         self._left = [END, *reversed(found)]
 
     def whole(self) -> _Term:
         term = self._choice(0)
         if self._left != [END]:
-            raise Unreadable("does not parse")
+            raise BadCondition("does not parse")
         return term
 
     def _peek(self) -> str:
@@ -109,7 +109,7 @@ class _Parser(Generic[_Term]):
 
     def _take(self, expected: str | None = None) -> Token:
         if self._left[-1] is END or expected not in (None, self._peek()):
-            raise Unreadable("does not parse")
+            raise BadCondition("does not parse")
         return self._left.pop()
 
     def _choice(self, depth: int) -> _Term:
@@ -119,33 +119,33 @@ class _Parser(Generic[_Term]):
         self._take()
         if_true = self._choice(depth + 1)
         self._take(":")
-        return self._meaning.choice(test, if_true, self._choice(depth + 1))
+        return self._evaluator.choice(test, if_true, self._choice(depth + 1))
 
     def _binary(self, loosest: int, depth: int) -> _Term:
         left = self._operand(depth)
         while _PRECEDENCE.get(self._peek(), 0) >= loosest:
             symbol = self._take().text
             right = self._binary(_PRECEDENCE[symbol] + 1, depth)
-            left = self._meaning.binary(symbol, left, right)
+            left = self._evaluator.binary(symbol, left, right)
         return left
 
     def _operand(self, depth: int) -> _Term:
         if depth > MAX_DEPTH:
-            raise Unreadable(f"passes the limit of {MAX_DEPTH} levels of nesting")
+            raise BadCondition(f"passes the limit of {MAX_DEPTH} levels of nesting")
         token = self._take()
         if token.text == "(":
             inner = self._choice(depth + 1)
             self._take(")")
-            return self._meaning.parenthesized(inner)
+            return self._evaluator.parenthesized(inner)
         if token.text in UNARY:
-            return self._meaning.unary(token.text, self._operand(depth + 1))
+            return self._evaluator.unary(token.text, self._operand(depth + 1))
         if number := _NUMBER.fullmatch(token.text):
-            return self._meaning.number(int(number["plain"], 0) if number["plain"] else int(number["octal"], 8))
+            return self._evaluator.number(int(number["plain"], 0) if number["plain"] else int(number["octal"], 8))
         if not token.macro:
-            raise Unreadable("does not parse")
+            raise BadCondition("does not parse")
         if self._peek() == "(" and not token.is_defined_test:
-            return self._meaning.call(token.macro, self._arguments())
-        return self._meaning.macro(token.macro, token.is_defined_test)
+            return self._evaluator.call(token.macro, self._arguments())
+        return self._evaluator.macro(token.macro, token.is_defined_test)
 
     def _arguments(self) -> str:
         """Take a call's parentheses, and return the text between them without its spaces."""

@@ -22,12 +22,12 @@ _BUILD_FILE = re.compile(
 _CI_FOLDERS = {".azuredevops", ".buildkite", ".ci", ".circleci", ".devops", ".github", ".gitlab", ".jenkins"}
 
 
-class Files(NamedTuple):
+class FoundFiles(NamedTuple):
     sources: list[str]
     build_files: list[str]
 
 
-def find(paths: Sequence[str]) -> Files:
+def find(paths: Sequence[str]) -> FoundFiles:
     """Return the named files, whatever they are called, and the sources and build files in the named folders.
 
     Within a folder, links to other folders are not followed. Raises OffloadArchError.
@@ -43,7 +43,7 @@ def find(paths: Sequence[str]) -> Files:
         reason = f"there is no C, C++, HIP, CUDA or OpenCL source, and no build file, in {listed(paths)}."
         raise failure("bad-file", listed(paths), reason, "Check the path.")
     sources = [path for path in found if not _is_build_file(path)]
-    return Files(sources, [path for path in found if _is_build_file(path)])
+    return FoundFiles(sources, [path for path in found if _is_build_file(path)])
 
 
 def is_compiled(path: str) -> bool:

@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 from offloadarch.sources import target_sets
 from offloadarch.sources.condition import evaluate
-from offloadarch.sources.guard import Branch, CrossReference, Definition, Guard, Point
-from offloadarch.sources.macros import Macro
-from offloadarch.sources.scope import Scope
-from offloadarch.sources.source_file import SPLICE, Directive, Source
+from offloadarch.sources.guard import Branch, Definition, Guard, Point
+from offloadarch.sources.macros import Macro, macros_in
+from offloadarch.sources.source_file import SPLICE, CodeFile, Directive
 from offloadarch.sources.target_sets import NO_TARGETS, TargetSet
 from offloadarch.sources.values import Unknown, Value
-from offloadarch.sources.wave_uses import WaveWatcher
 from offloadarch.support.notes import Note
 
 # Each directive's condition, as an #if would spell it.
@@ -53,10 +51,8 @@ class _OpenGuard:
 
 
 class FileWalk:
-    def __init__(
-        self, source: Source, scope: Scope, references: CrossReference, entered_at: Point | None = None
-    ) -> None:
-        """`scope` is that of the translation unit, which the walk reads and adds to."""
+    def __init__(self, source: CodeFile, scope: dict[str, Macro], entered_at: Point | None = None) -> None:
+        """`scope` has the translation unit's macros that differ between targets. The walk reads it and adds to it."""
         self.source = source
         # The #include through which the walk came to this file.
         self.entered_at = entered_at
@@ -67,32 +63,26 @@ class FileWalk:
         # The latest body of each macro that the file defines.
         self.macro_bodies: dict[str, str] = {}
         # What a file gets by including this one.
-        self.exports = Scope()
+        self.exports: dict[str, Macro] = {}
         self.exports_header = False
-        self.wave = WaveWatcher(source, scope, self.exports)
         self._scope = scope
-        self._references = references
         self._open: list[_OpenGuard] = []
 
     def run(self) -> Iterator[Include]:
         """Walk the file. It pauses at each #include, so that the caller can walk that file and pass it to `take`."""
         for directive in self.source.directives():
-            if self.wave.ahead:
-                self.wave.pass_directive(directive, self._may_be_here())
             if directive.keyword in ("include", "include_next"):
                 yield from self._include(directive)
             else:
                 self._follow(directive)
-        end = len(self.source.code)
-        self.wave.pass_code(end, self._may_be_here())
         while self._open:
             branches = self._open.pop().guard.branches
             self._note(branches[0].directive, "this #if has no #endif")
-            branches[-1].end = end
+            branches[-1].end = len(self.source.code)
 
     def take(self, included: "FileWalk") -> None:
-        self._scope.add(included.exports)
-        self.exports.add(included.exports)
+        self._scope.update(included.exports)
+        self.exports.update(included.exports)
         if included.exports_header:
             self._have_header()
 
@@ -116,7 +106,7 @@ class FileWalk:
 
     def _may_be_here(self) -> TargetSet:
         branch = self._branch()
-        return branch.may_enter if branch else target_sets.everything()
+        return branch.may_enter if branch else target_sets.real()
 
     def _include(self, directive: Directive) -> Iterator[Include]:
         included = _INCLUDED_NAME.match(self.source.text, directive.start)
@@ -141,7 +131,7 @@ class FileWalk:
         branch = self._branch()
         if keyword in _FIRST_BRANCHES:
             guard = self._new_guard(branch)
-            self._open.append(_OpenGuard(guard, guard.may_reach, target_sets.everything(), NO_TARGETS))
+            self._open.append(_OpenGuard(guard, guard.may_reach, target_sets.real(), NO_TARGETS))
             self._enter(directive, _FIRST_BRANCHES[keyword].format(directive.text))
         elif keyword in _LATER_BRANCHES or keyword == "endif":
             self._end_branch(directive, branch)
@@ -149,7 +139,6 @@ class FileWalk:
             self._define(directive, branch)
         elif keyword == "error":
             self.errors.append(Point(self.source, directive.at, branch))
-            self.wave.meet_error(directive, branch)
 
     def _end_branch(self, directive: Directive, branch: Branch | None) -> None:
         if branch is None:
@@ -167,24 +156,20 @@ class FileWalk:
             guard = Guard(self.source, parent, parent.may_enter, has_header)
             parent.nested.append(guard)
         else:
-            guard = Guard(self.source, None, target_sets.everything(), self.exports_header)
+            guard = Guard(self.source, None, target_sets.real(), self.exports_header)
         self.guards.append(guard)
         return guard
 
     def _new_branch(
         self, guard: Guard, directive: Directive, text: str, may_reach: TargetSet, surely_reach: TargetSet
     ) -> Branch:
-        macros = self._scope.macros_in(text)
+        macros = macros_in(text, self._scope)
         condition = evaluate(text, macros)
         may_enter = may_reach - condition.truth.is_zero_for
         surely_enter = surely_reach & condition.truth.is_one_for
         branch = Branch(guard, directive, text, macros, condition, may_reach, may_enter, surely_enter)
         guard.branches.append(branch)
         guard.depends_on_target |= condition.depends_on_target
-        for macro in macros:
-            self._references.testers[macro.lineage].append(branch)
-        if condition.reads_removed_macro:
-            self.wave.read_in(directive, may_reach)
         return branch
 
     def _enter(self, directive: Directive, text: str) -> None:
@@ -198,7 +183,7 @@ class FileWalk:
         state.surely_go_on &= condition.truth.is_zero_for
         state.has_header = False
         state.is_chosen_by_target = state.guard.depends_on_target
-        state.surely_here = branch.surely_enter if state.guard.depends_on_target else target_sets.everything()
+        state.surely_here = branch.surely_enter if state.guard.depends_on_target else target_sets.real()
         if len(self._open) > 1:
             outer = self._open[-2]
             state.is_chosen_by_target |= outer.is_chosen_by_target
@@ -216,33 +201,30 @@ class FileWalk:
         definition = self._read_definition(directive, branch)
         self.definitions.append(definition)
         name, body, takes_arguments = definition.name, definition.body(), definition.parameters is not None
-        if not definition.is_undef:
-            self.wave.meet_definition(directive, name, body, self._may_be_here())
         is_chosen_by_target = bool(self._open) and self._open[-1].is_chosen_by_target
-        if _TARGET_MACRO.search(body) or self._scope.macros_in(body):
+        if _TARGET_MACRO.search(body) or macros_in(body, self._scope):
             self._define_as_condition(directive._replace(text=body, start=definition.body_start), name, takes_arguments)
-        elif name in self._scope.macros or (is_chosen_by_target and not takes_arguments):
+        elif name in self._scope or (is_chosen_by_target and not takes_arguments):
             self._track(name, None if definition.is_undef else evaluate(body or "1").number)
         self.macro_bodies[name] = body
         if branch:
-            self._record_definition(branch, name, self._scope.macros.get(name))
+            branch.defines[name] = self._scope.get(name)
 
     def _define_as_condition(self, body: Directive, name: str, takes_arguments: bool) -> None:
         """Follow a #define whose body names a target macro. If the body is a condition, it becomes a guard."""
         if evaluate(body.text).fault:
-            self.wave.read_in(body, self._may_be_here())
             return
         guard = self._new_guard(self._branch())
-        branch = self._new_branch(guard, body, body.text, guard.may_reach, target_sets.everything())
+        branch = self._new_branch(guard, body, body.text, guard.may_reach, target_sets.real())
         branch.end = body.end
         is_tracked = branch.condition.depends_on_target and not takes_arguments
-        self._record_definition(branch, name, self._track(name, branch.condition.number) if is_tracked else None)
+        branch.defines[name] = self._track(name, branch.condition.number) if is_tracked else None
 
     def _track(self, name: str, value: Value | None) -> Macro:
         """Give a macro a new value for the targets that come here, or undefine it for them."""
-        macro = self._scope.macros.get(name)
+        macro = self._scope.get(name)
         if not self._open:
-            surely_here = target_sets.everything()
+            surely_here = target_sets.real()
         elif self._open[-1].is_chosen_by_target or macro is None:
             surely_here = self._open[-1].surely_here
         else:
@@ -251,10 +233,5 @@ class FileWalk:
             before = Value.constant(Unknown.named(f"earlier {name}") if name in self.macro_bodies else 0)
             macro = Macro(name, before, before)
         macro = macro.redefined(value, self._may_be_here(), surely_here)
-        self._scope.macros[name] = self.exports.macros[name] = macro
+        self._scope[name] = self.exports[name] = macro
         return macro
-
-    def _record_definition(self, branch: Branch, name: str, macro: Macro | None) -> None:
-        branch.defines[name] = macro
-        if macro:
-            self._references.definers[macro.lineage].append(branch)

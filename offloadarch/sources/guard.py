@@ -1,22 +1,21 @@
 """Guards and their branches, as they stand in a file."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from offloadarch.sources.chain import Chain, chain_of
 from offloadarch.sources.condition import Condition, evaluate
-from offloadarch.sources.macros import Lineage, Macro
-from offloadarch.sources.source_file import NAME, SPLICE, Directive, Place, Source
-from offloadarch.sources.target_sets import TargetSet
+from offloadarch.sources.macros import Macro
+from offloadarch.sources.source_file import NAME, SPLICE, CodeFile, Directive, Place
+from offloadarch.sources.target_sets import Target, TargetSet
 
 
 @dataclass(eq=False, slots=True)
 class Guard:
     """An #if with its #elif and #else. `#define IS_RDNA3 (defined(__gfx1100__) || ...)` is a guard too."""
 
-    source: Source
+    source: CodeFile
     parent: "Branch | None"
     may_reach: TargetSet
     # Whether <offloadarch/arch.h> has been included by then.
@@ -46,6 +45,11 @@ class Guard:
         conditions = (evaluate(branch.text) if branch.macros else branch.condition for branch in self.branches)
         return chain_of(tuple(conditions), self.may_reach)
 
+    def parts(self, target: Target, model: Target) -> bool:
+        """Return whether a condition that the model comes to tells the target from it."""
+        conditions = (branch.condition for branch in self.branches if model in branch.may_reach)
+        return self.depends_on_target and any(target not in each.truth.alike(model) for each in conditions)
+
     def ancestors(self) -> Iterator["Guard"]:
         """Yield the guards around this one, from the inside out."""
         branch = self.parent
@@ -72,19 +76,25 @@ class Branch:
     nested: list[Guard] = field(default_factory=list)
     # Each name that it defines or undefines, with the macro's new state if that differs between targets.
     defines: dict[str, Macro | None] = field(default_factory=dict)
-    _place: Place | None = None
 
     @property
-    def source(self) -> Source:
+    def source(self) -> CodeFile:
         return self.guard.source
 
     @property
     def place(self) -> Place:
         """Where its condition starts, or where an #else stands."""
-        if self._place is None:
-            directive = self.directive
-            self._place = self.guard.source.place(directive.start if directive.text else directive.at)
-        return self._place
+        return self.source.place(self.directive.start if self.directive.text else self.directive.at)
+
+    @property
+    def code(self) -> str:
+        """Its code, with the guards that are nested in it."""
+        return self.guard.source.code[self.directive.end : self.end]
+
+    def favours(self, one: Target, other: Target) -> bool:
+        """Return whether one target takes it in some builds in which the other does not."""
+        is_surer = one in self.surely_enter and other not in self.surely_enter
+        return one in self.may_enter and (other not in self.may_enter or is_surer)
 
     def is_silenced(self, rule: str) -> bool:
         return self.guard.source.silences(self.directive.at, self.directive.end, rule)
@@ -103,13 +113,19 @@ class Branch:
 class Point(NamedTuple):
     """An offset in a file, with the innermost branch that holds it."""
 
-    source: Source
+    source: CodeFile
     offset: int
     branch: Branch | None
 
     @property
     def place(self) -> Place:
         return self.source.place(self.offset)
+
+    def plus(self, distance: int) -> "Point":
+        return Point(self.source, self.offset + distance, self.branch)
+
+    def admits(self, target: Target) -> bool:
+        return self.branch is None or target in self.branch.may_enter
 
     def branches(self) -> Iterator[Branch]:
         """Yield the branches that hold it, from the inside out."""
@@ -135,11 +151,3 @@ class Definition(NamedTuple):
 
     def names_in_body(self) -> set[str]:
         return set(NAME.findall(self.body())).difference(self.parameters or ())
-
-
-class CrossReference:
-    """For each macro that differs between targets, the branches that test it and those that define it."""
-
-    def __init__(self) -> None:
-        self.testers: dict[Lineage, list[Branch]] = defaultdict(list)
-        self.definers: dict[Lineage, list[Branch]] = defaultdict(list)

@@ -8,12 +8,13 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from offloadarch.compilers.assembly import assembler_input
-from offloadarch.compilers.assembly.assembler_input import Instruction, Operand, Unreadable
+from offloadarch.compilers.assembly.assembler_input import Instruction, Operand, UnknownAssembly
+from offloadarch.core import catalog
 from offloadarch.sources import macro_expansion
 from offloadarch.sources.guard import Branch, Definition, Point
-from offloadarch.sources.macro_expansion import Expander, Unexpandable, in_parentheses, split
+from offloadarch.sources.macro_expansion import Expander, in_parentheses, split
 from offloadarch.sources.macro_index import MacroIndex
-from offloadarch.sources.source_file import Source
+from offloadarch.sources.source_file import CodeFile
 from offloadarch.sources.target_sets import Target
 
 KEYWORDS = ("asm", "__asm", "__asm__")
@@ -46,40 +47,24 @@ class _Start(NamedTuple):
 class AssemblyFinder:
     def __init__(self, index: MacroIndex) -> None:
         self.index = index
-        self._statements: dict[Target, list[Statement]] = {}
         self._same_for_all: dict[_Start, list[Statement]] = {}
-        self._by_holder: dict[Target, dict[Branch | Source, list[Statement]]] = {}
 
-    @property
-    def finds_any(self) -> bool:
-        return bool(self._starts)
-
+    @catalog.derived
     def statements(self, target: Target) -> list[Statement]:
         """Return the statements that a target may come to, whether or not any source instantiates them."""
-        if target not in self._statements:
-            reached = (s for s in self._starts if s.point.branch is None or target in s.point.branch.may_enter)
-            self._statements[target] = [statement for start in reached for statement in self._read(start, target)]
-        return self._statements[target]
+        return [each for start in self._starts if start.point.admits(target) for each in self._read(start, target)]
 
-    def statements_under(self, branches: Sequence[Branch], target: Target) -> list[Statement]:
-        """Return a target's statements that stand in these branches, use their macros, or are in their #includes."""
-        if target not in self._by_holder:
-            self._by_holder[target] = defaultdict(list)
-            for statement in self.statements(target):
-                for holder in (statement.point.source, *(origin.branch for origin in statement.origins)):
-                    if holder:
-                        self._by_holder[target][holder].append(statement)
-        included = self.index.with_their_includes(file for each in branches for file in self._includes.get(each, ()))
-        holders: list[Branch | Source] = [*branches, *sorted(included, key=lambda source: source.path)]
-        return list(dict.fromkeys(each for holder in holders for each in self._by_holder[target].get(holder, ())))
+    def statements_in(self, holder: Branch | CodeFile, target: Target) -> list[Statement]:
+        """Return a target's statements that stand in a file, or in a branch, or that use a macro of that branch."""
+        return self._by_holder(target).get(holder, [])
 
-    @cached_property
-    def _includes(self) -> dict[Branch | None, list[Source]]:
-        by_branch = defaultdict(list)
-        for file, points in self.index.project.inclusions.items():
-            for point in points:
-                by_branch[point.branch].append(file)
-        return by_branch
+    @catalog.derived
+    def _by_holder(self, target: Target) -> dict[Branch | CodeFile | None, list[Statement]]:
+        found = defaultdict(list)
+        for statement in self.statements(target):
+            for holder in {statement.point.source, *(origin.branch for origin in statement.origins)}:
+                found[holder].append(statement)
+        return found
 
     @cached_property
     def _starts(self) -> list[_Start]:
@@ -90,7 +75,7 @@ class AssemblyFinder:
         any_name = re.compile(rf"(?:{'|'.join(map(re.escape, names))})\b")
         return [start for source in files for start in self._starts_in(source, any_name)]
 
-    def _starts_in(self, source: Source, any_name: re.Pattern[str]) -> Iterator[_Start]:
+    def _starts_in(self, source: CodeFile, any_name: re.Pattern[str]) -> Iterator[_Start]:
         walk = self.index.walks[source]
         for word in any_name.finditer(source.code):
             offset = word.start()
@@ -119,14 +104,14 @@ class AssemblyFinder:
 def _statements(start: _Start, expander: Expander, parameters: Sequence[str]) -> Iterator[Statement]:
     try:
         insides = list(_insides(expander.expanded(_call_at(start))))
-    except Unexpandable as reason:
+    except UnknownAssembly as reason:
         yield Statement(start.point, (start.point,), start.within, unread=str(reason))
         return
     origins = (start.point, *(definition.point for definition in expander.used))
     for inside in insides:
         try:
             instructions = _instructions(inside)
-        except Unreadable as reason:
+        except UnknownAssembly as reason:
             # In a macro's body, a statement that the arguments complete is read where the macro is used.
             if {*parameters, "__VA_ARGS__"}.isdisjoint(inside):
                 yield Statement(start.point, origins, start.within, unread=str(reason))
@@ -158,9 +143,9 @@ def _insides(tokens: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _instructions(inside: Sequence[str]) -> tuple[Instruction, ...]:
-    """Raises Unreadable."""
+    """Raises UnknownAssembly."""
     if "#" in inside:
-        raise Unreadable("it has a directive in it")
+        raise UnknownAssembly("it has a directive in it")
     template, *sections = split(inside, ":")
     text = _string(template)
     if text.startswith("llvm."):  # this gives a declared function the name of an intrinsic, and assembles nothing
@@ -179,12 +164,12 @@ def _operand(words: Sequence[str]) -> Operand:
 
 
 def _string(literals: Sequence[str]) -> str:
-    """Return the text of adjacent string literals. Raises Unreadable."""
+    """Return the text of adjacent string literals. Raises UnknownAssembly."""
     text = ""
     for literal in literals:
         raw = _RAW_LITERAL.fullmatch(literal)
         if not raw and not literal.startswith('"'):
-            raise Unreadable(f"its text depends on {literal}")
+            raise UnknownAssembly(f"its text depends on {literal}")
         text += raw[2] if raw else _ESCAPE.sub(_unescaped, literal[1:-1])
     return text
 
@@ -192,5 +177,5 @@ def _string(literals: Sequence[str]) -> str:
 def _unescaped(escape: re.Match[str]) -> str:
     is_continuation = escape[1].endswith("\n")
     if not is_continuation and escape[1] not in _ESCAPED:
-        raise Unreadable(f"it has the escape {escape[0]}")
+        raise UnknownAssembly(f"it has the escape {escape[0]}")
     return _ESCAPED.get(escape[1], "")

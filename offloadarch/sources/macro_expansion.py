@@ -1,11 +1,12 @@
-"""Expands a project's macros in a short piece of code, as one target sees them."""
+"""Expands a project's macros in a statement of inline assembly, as one target sees them."""
 
 import re
 from collections.abc import Iterator, Sequence
 
+from offloadarch.compilers.assembly.assembler_input import UnknownAssembly
 from offloadarch.sources.guard import Definition, Point
 from offloadarch.sources.macro_index import MacroIndex
-from offloadarch.sources.source_file import SPLICE, Source
+from offloadarch.sources.source_file import SPLICE, CodeFile
 from offloadarch.sources.target_sets import Target
 
 MAX_TOKENS = 200_000
@@ -16,11 +17,7 @@ _TOKEN = re.compile(rf'"0*|\w+|##|[^\s{SPLICE}]')
 _BRACKETS = {"(": 1, ")": -1}
 
 
-class Unexpandable(Exception):
-    """The text says why, in words that follow "since"."""
-
-
-def tokens(source: Source, start: int, end: int) -> Iterator[str]:
+def tokens(source: CodeFile, start: int, end: int) -> Iterator[str]:
     """Yield the tokens of a span of a file. A literal comes as it is written."""
     for token in _TOKEN.finditer(source.code, start, end):
         yield source.text[token.start() : token.end()] if token[0].startswith('"') else token[0]
@@ -40,7 +37,7 @@ def split(words: Sequence[str], separator: str) -> list[list[str]]:
 
 
 def in_parentheses(words: Iterator[str]) -> list[str]:
-    """Take the tokens after an opening parenthesis, up to its closing one. Raises Unexpandable."""
+    """Take the tokens after an opening parenthesis, up to its closing one. Raises UnknownAssembly."""
     inner: list[str] = []
     depth = 1
     for word in words:
@@ -50,7 +47,7 @@ def in_parentheses(words: Iterator[str]) -> list[str]:
         if len(inner) == MAX_TOKENS:
             break
         inner.append(word)
-    raise Unexpandable("a parenthesis is not closed")
+    raise UnknownAssembly("a parenthesis is not closed")
 
 
 def candidates(index: MacroIndex, name: str, point: Point, target: Target) -> list[Definition]:
@@ -58,8 +55,7 @@ def candidates(index: MacroIndex, name: str, point: Point, target: Target) -> li
     found: list[Definition] = []
     around = set(point.branches())
     for definition in index.definitions_before(name, point):
-        branch = definition.point.branch
-        if branch and target not in branch.may_enter:
+        if not definition.point.admits(target):
             continue
         is_passed_for_sure = all(each in around or target in each.surely_enter for each in definition.point.branches())
         if is_passed_for_sure:
@@ -80,10 +76,10 @@ class Expander:
         self._tokens_left = MAX_TOKENS
 
     def expanded(self, words: Sequence[str], expanding: tuple[str, ...] = ()) -> list[str]:
-        """Raises Unexpandable."""
+        """Raises UnknownAssembly."""
         self._tokens_left -= len(words)
         if self._tokens_left < 0 or len(expanding) > MAX_DEPTH:
-            raise Unexpandable("its macros expand past the limit")
+            raise UnknownAssembly("its macros expand past the limit")
         result: list[str] = []
         rest = iter(enumerate(words))
         for position, word in rest:

@@ -3,12 +3,16 @@
 import string
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
+from offloadarch.core import catalog
+from offloadarch.sources.declarations import bodies_in, used_in
 from offloadarch.sources.guard import Branch, Definition, Point
-from offloadarch.sources.project import Project
-from offloadarch.sources.source_file import NAME, Source
+from offloadarch.sources.project import Project, reachable
+from offloadarch.sources.source_file import NAME, CodeFile
 
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_"
 _ONLY_NAMES = bytes(byte if chr(byte) in _NAME_CHARACTERS else ord(" ") for byte in range(256))
@@ -16,12 +20,18 @@ _ONLY_NAMES = bytes(byte if chr(byte) in _NAME_CHARACTERS else ord(" ") for byte
 _FEW_NAMES = 12
 
 
+class CodePiece(NamedTuple):
+    """Some code within which no branch begins or ends, and the names in it that may lead to other code."""
+
+    start: Point
+    code: str
+    names: set[str]
+
+
 class MacroIndex:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.walks = {walk.source: walk for walk in project.walks.values()}
-        self._branch_starts: dict[Source, tuple[list[int], list[Branch | None]]] = {}
-        self._file_orders: dict[Source, tuple[int, ...]] = {}
 
     @cached_property
     def definitions(self) -> dict[str, list[Definition]]:
@@ -34,43 +44,48 @@ class MacroIndex:
 
     def definitions_before(self, name: str, point: Point) -> list[Definition]:
         """Return the #defines and #undefs of a macro that the preprocessor has passed by a point, in order."""
-        here = self.order(point)
-        earlier = [
-            definition
-            for definition in self.definitions.get(name, ())
-            if self.order(definition.point) < here
-            and self.project.are_compiled_together(definition.point.source, point.source)
-        ]
+        earlier = [each for each in self.definitions.get(name, ()) if self.comes_before(each.point, point)]
         return sorted(earlier, key=lambda definition: self.order(definition.point))
+
+    def comes_before(self, one: Point, other: Point) -> bool:
+        """Return whether the preprocessor may have passed one point by the time that it comes to another."""
+        return self.order(one) < self.order(other) and self.project.are_compiled_together(one.source, other.source)
 
     def order(self, point: Point) -> tuple[int, ...]:
         """Return a key that sorts points in the order in which the walk came to them."""
-        return *self._file_order(point.source), point.offset
+        return *self._file_orders[point.source], point.offset
 
-    def point(self, source: Source, offset: int) -> Point:
-        if source not in self._branch_starts:
-            self._branch_starts[source] = self._find_branch_starts(source)
-        offsets, branches = self._branch_starts[source]
+    def point(self, source: CodeFile, offset: int) -> Point:
+        offsets, branches = self._branch_starts(source)
         return Point(source, offset, branches[bisect_right(offsets, offset) - 1])
+
+    @catalog.derived
+    def code_named(self, name: str, user: CodeFile) -> list[CodePiece]:
+        """Return the code of the macros, functions and classes that a name in a file may stand for."""
+        macros = [(each.point.source, each.body_start, each.end) for each in self.definitions.get(name, ())]
+        spans = [*macros, *self._bodies.get(name, ())]
+        visible = [span for span in spans if self.project.are_compiled_together(span[0], user)]
+        return [piece for span in visible or macros for piece in self._pieces(*span)]
+
+    @catalog.derived
+    def _pieces(self, source: CodeFile, start: int, end: int) -> list[CodePiece]:
+        offsets, _ = self._branch_starts(source)
+        cuts = [start, *offsets[bisect_right(offsets, start) : bisect_right(offsets, end)], end]
+        pieces = ((self.point(source, one), source.code[one:other]) for one, other in pairwise(cuts))
+        return [CodePiece(point, code, used_in(code)) for point, code in pieces]
 
     def with_their_wrappers(self, names: Iterable[str]) -> set[str]:
         """Return these names, and the macros whose expansion may hold one of them."""
-        found = set(names)
-        pending = list(found)
-        while pending:
-            new = self._macros_using.get(pending.pop(), set()) - found
-            found |= new
-            pending += new
-        return found
+        return reachable(names, lambda name: self._macros_using.get(name, ()))
 
-    def files_mentioning(self, names: Collection[str]) -> list[Source]:
+    def files_mentioning(self, names: Collection[str]) -> list[CodeFile]:
         """Return the files whose code has one of these names. A file where it is a part of a longer one may count."""
         if len(names) <= _FEW_NAMES:
             return [source for source in self.walks if any(name in source.code for name in names)]
         wanted = {name.encode("latin-1") for name in names}
         return [source for source in self.walks if not wanted.isdisjoint(_words(source))]
 
-    def mentions(self, source: Source, names: Collection[str]) -> Iterator[tuple[str, Point]]:
+    def mentions(self, source: CodeFile, names: Collection[str]) -> Iterator[tuple[str, Point]]:
         """Yield each place where a file's code has one of these names, in directives too."""
         for word in NAME.finditer(source.code):
             if word[0] in names:
@@ -81,32 +96,36 @@ class MacroIndex:
         return point.source in self.files_chosen_by_target or _is_under_target_guard(point)
 
     @cached_property
-    def files_chosen_by_target(self) -> set[Source]:
+    def files_chosen_by_target(self) -> set[CodeFile]:
         """The files that are included only under guards which depend on the target."""
         guarded = [file for file, points in self.project.inclusions.items() if any(map(_is_under_target_guard, points))]
         if not guarded:
             return set()
         never_included = [source for source in self.walks if source not in self.project.inclusions]
-        return self.with_their_includes(guarded) - self.with_their_includes(never_included, unguarded_only=True)
+        return self.with_their_includes(guarded) - self.with_their_includes(never_included, _is_under_target_guard)
 
-    def with_their_includes(self, files: Iterable[Source], unguarded_only: bool = False) -> set[Source]:
-        found = set(files)
-        pending = list(found)
-        while pending:
-            for point, file in self.includes_in.get(pending.pop(), ()):
-                if file not in found and not (unguarded_only and _is_under_target_guard(point)):
-                    found.add(file)
-                    pending.append(file)
-        return found
+    def with_their_includes(
+        self, files: Iterable[CodeFile], skips: Callable[[Point], bool] = lambda point: False
+    ) -> set[CodeFile]:
+        """Return these files and all that they include, directly or not. `skips` tells which #includes to pass by."""
+        return reachable(files, lambda file: (new for point, new in self.includes_in.get(file, ()) if not skips(point)))
 
     @cached_property
-    def includes_in(self) -> dict[Source, list[tuple[Point, Source]]]:
+    def includes_in(self) -> dict[CodeFile, list[tuple[Point, CodeFile]]]:
         """Each file's #includes, with the file that each brings."""
         by_includer = defaultdict(list)
         for file, points in self.project.inclusions.items():
             for point in points:
                 by_includer[point.source].append((point, file))
         return dict(by_includer)
+
+    @cached_property
+    def _bodies(self) -> dict[str, list[tuple[CodeFile, int, int]]]:
+        by_name = defaultdict(list)
+        for source in self.walks:
+            for name, start, end in bodies_in(source.code):
+                by_name[name].append((source, start, end))
+        return by_name
 
     @cached_property
     def _macros_using(self) -> dict[str, set[str]]:
@@ -117,14 +136,16 @@ class MacroIndex:
                     users[word].add(name)
         return dict(users)
 
-    def _file_order(self, source: Source) -> tuple[int, ...]:
-        if not self._file_orders:
-            for number, (file, walk) in enumerate(self.walks.items()):  # an includer comes before its includes
-                entry = walk.entered_at
-                self._file_orders[file] = (*self._file_orders[entry.source], entry.offset) if entry else (number,)
-        return self._file_orders[source]
+    @cached_property
+    def _file_orders(self) -> dict[CodeFile, tuple[int, ...]]:
+        orders: dict[CodeFile, tuple[int, ...]] = {}
+        for number, (file, walk) in enumerate(self.walks.items()):  # an includer comes before its includes
+            entry = walk.entered_at
+            orders[file] = (*orders[entry.source], entry.offset) if entry else (number,)
+        return orders
 
-    def _find_branch_starts(self, source: Source) -> tuple[list[int], list[Branch | None]]:
+    @catalog.derived
+    def _branch_starts(self, source: CodeFile) -> tuple[list[int], list[Branch | None]]:
         starts: dict[int, Branch | None] = {0: None}
         for guard in self.walks[source].guards:
             if not guard.is_definition:
@@ -138,5 +159,5 @@ def _is_under_target_guard(point: Point) -> bool:
     return any(branch.guard.depends_on_target for branch in point.branches())
 
 
-def _words(source: Source) -> list[bytes]:
+def _words(source: CodeFile) -> list[bytes]:
     return source.code.encode("latin-1").translate(_ONLY_NAMES).split()

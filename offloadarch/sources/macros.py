@@ -1,21 +1,14 @@
 """Macros whose value differs between targets: a project's own, such as RDNA3, and those of <offloadarch/arch.h>."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog.model import Processor
 from offloadarch.sources import target_sets
-from offloadarch.sources.target_sets import ONLY_NEW_CLANG, Target, TargetSet
+from offloadarch.sources.source_file import NAME
+from offloadarch.sources.target_sets import Target, TargetSet
 from offloadarch.sources.values import Result, Unknown, Value
-
-WAVE_MACRO = re.compile(r"\b__AMDGCN_WAVEFRONT_SIZE(?:__)?\b")
-CLANG_WITHOUT_WAVE_MACRO = 22
-
-
-class Lineage:
-    """The identity that a macro shares with its later redefinitions, but not with others of the same name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +18,6 @@ class Macro:
     name: str
     defined: Value
     value: Value
-    lineage: Lineage = field(default_factory=Lineage)
 
     @property
     def may_hold_for(self) -> TargetSet:
@@ -34,7 +26,7 @@ class Macro:
 
     @property
     def is_projects_own(self) -> bool:
-        return header_macros().get(self.name) is not self
+        return self.name not in header_macros()
 
     def alike(self, target: Target) -> TargetSet:
         """Return the targets that see the macro just as this one does."""
@@ -68,6 +60,15 @@ class Macro:
         return Unknown.made_of("either", Unknown.named(self.name), before, after)
 
 
+def macros_in(text: str, known: Mapping[str, Macro]) -> tuple[Macro, ...]:
+    """Return the macros in a text that differ between targets, each once. `known` has the project's own."""
+    if not known and "OFFLOADARCH_" not in text:
+        return ()
+    of_header = header_macros()
+    names = dict.fromkeys(NAME.findall(text))
+    return tuple([known.get(name) or of_header[name] for name in names if name in known or name in of_header])
+
+
 @catalog.derived
 def header_macros() -> Mapping[str, Macro]:
     """Return the macros of <offloadarch/arch.h> by name."""
@@ -87,4 +88,4 @@ def _has(capability: str) -> Macro:
 
 def _header_macro(name: str, number: Callable[[Processor], int]) -> Macro:
     numbers = [(number(processor), target_sets.of_processors([processor])) for processor in catalog.with_macros()]
-    return Macro(f"OFFLOADARCH_{name}", Value.constant(1), Value([(Unknown(name), ONLY_NEW_CLANG), *numbers]))
+    return Macro(f"OFFLOADARCH_{name}", Value.constant(1), Value(numbers))

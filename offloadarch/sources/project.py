@@ -2,20 +2,33 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from offloadarch.core import catalog
 from offloadarch.sources import file_search
 from offloadarch.sources.file_walk import FileWalk, Include
-from offloadarch.sources.guard import Branch, CrossReference, Guard, Point
-from offloadarch.sources.macros import Lineage
-from offloadarch.sources.scope import Scope
-from offloadarch.sources.source_file import NAME, Source
+from offloadarch.sources.guard import Branch, Guard, Point
+from offloadarch.sources.macros import Macro
+from offloadarch.sources.source_file import NAME, CodeFile
 from offloadarch.support.notes import Note
 
 MAX_USES = 500
+
+_Thing = TypeVar("_Thing")
+
+
+def reachable(start: Iterable[_Thing], neighbours: Callable[[_Thing], Iterable[_Thing]]) -> set[_Thing]:
+    """Return some things, with their neighbours, the neighbours of those, and so on."""
+    found = set(start)
+    pending = list(found)
+    while pending:
+        new = set(neighbours(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
 
 
 class _Paused(NamedTuple):
@@ -28,24 +41,21 @@ class _Paused(NamedTuple):
 
 class Project:
     def __init__(self, paths: Sequence[str], notes: list[Note], edited: Mapping[str, str] | None = None) -> None:
-        """`paths` are the audited files. Files that they include are walked too, but are not the project's own.
+        """`paths` are the audited files. FoundFiles that they include are walked too, but are not the project's own.
 
         `edited` has texts to take in place of the files' own, by path.
         """
-        # The keys of the next three are real paths. If a file was found under two names, the one that is no link wins.
+        # The keys of the next two are real paths. If a file was found under two names, the one that is no link wins.
         self.walks: dict[str, FileWalk] = {}
         self._audited = {os.path.realpath(path): path for path in sorted(paths, key=os.path.islink, reverse=True)}
-        self._included_by: dict[str, set[str]] = defaultdict(set)
         # The #includes that bring each file.
-        self.inclusions: dict[Source, list[Point]] = {}
-        self.references = CrossReference()
-        # The names in `#include "..."` that were not found.
-        self.missing_headers: dict[str, None] = {}
+        self.inclusions: dict[CodeFile, list[Point]] = {}
+        # The names in `#include "..."` that were not found, each with the files that ask for it.
+        self.missing_headers: dict[str, set[CodeFile]] = defaultdict(set)
         self._notes = notes
         self._edited = edited or {}
         self._unreadable: set[str] = set()
         self._finder = _HeaderFinder(self._audited)
-        self._includers: dict[Source, set[str]] = {}
 
     def in_walking_order(self) -> list[str]:
         """Return the audited files with the headers last, so that each header is seen as a source includes it."""
@@ -53,7 +63,7 @@ class Project:
 
     def walk(self, path: str, include_dirs: tuple[str, ...]) -> None:
         """Walk a file and all that it includes, but for the files that were walked before."""
-        scope = Scope()
+        scope: dict[str, Macro] = {}
         stack: list[_Paused] = []  # a chain of includes may be deeper than Python lets a function recurse
         self._start(os.path.realpath(path), None, scope, stack)
         while stack:
@@ -66,19 +76,22 @@ class Project:
                 continue
             header = self._finder.find(include, os.path.dirname(top.real_path), include_dirs)
             if header:
-                self._included_by[header].add(top.real_path)
                 if header in self.walks:
                     top.walk.take(self.walks[header])
                 self._start(header, include.point, scope, stack)
                 if header in self.walks:
                     self.inclusions.setdefault(self.walks[header].source, []).append(include.point)
             elif include.is_quoted:
-                self.missing_headers[include.name] = None
+                self.missing_headers[include.name].add(top.walk.source)
 
     def own_walks(self) -> list[FileWalk]:
         return [walk for real_path, walk in self.walks.items() if real_path in self._audited]
 
-    def owns(self, source: Source) -> bool:
+    def edited_files(self) -> list[CodeFile]:
+        """Return the files whose text here is not the one on disk."""
+        return [walk.source for walk in self.walks.values() if walk.source.path in self._edited]
+
+    def owns(self, source: CodeFile) -> bool:
         return source in self._own_sources
 
     def guards(self) -> Iterator[Guard]:
@@ -86,48 +99,53 @@ class Project:
 
     def users(self, branch: Branch) -> Iterator[Branch]:
         """Yield the branches whose conditions test a macro that this branch defines, up to a limit."""
-        lists = (testers for _, testers in self.users_by_macro(branch))
-        return islice(chain.from_iterable(lists), MAX_USES)
+        return islice(chain.from_iterable(self.testers(name, branch.source) for name in branch.defines), MAX_USES)
 
-    def users_by_macro(self, branch: Branch) -> Iterator[tuple[Lineage | str, list[Branch]]]:
-        """Yield each macro that a branch defines, with the branches that test it.
+    @catalog.derived
+    def testers(self, name: str, definer: CodeFile) -> list[Branch]:
+        """Return the branches whose conditions test a macro that a file defines.
 
-        A file that does not seem to include the definition may still see it, so a test of an unknown macro with the
-        same name counts too. Those come under the macro's name.
+        A file that does not seem to include the definition may still see it, unless it has one of its own.
         """
-        for name, macro in branch.defines.items():
-            if macro:
-                yield macro.lineage, self.references.testers[macro.lineage]
-            yield name, self._testers_of_unknown_macros.get(name, [])
+        testers = self._testers.get(name, ())
+        return [
+            branch
+            for branch in testers
+            if self.are_compiled_together(branch.source, definer) or all(name != each.name for each in branch.macros)
+        ]
 
-    def includers(self, source: Source) -> set[str]:
-        """Return the real paths of this file and of all that include it, directly or not."""
-        if source not in self._includers:
-            pending = [os.path.realpath(source.path)]
-            found = self._includers[source] = set(pending)
-            while pending:
-                new = self._included_by[pending.pop()] - found
-                found |= new
-                pending += new
-        return self._includers[source]
+    def definers(self, name: str, user: CodeFile) -> list[Branch]:
+        """Return the branches that give a macro, as a file sees it, a value that differs between targets."""
+        return [branch for branch in self._definers.get(name, ()) if self.are_compiled_together(branch.source, user)]
 
-    def are_compiled_together(self, one: Source, other: Source) -> bool:
+    @catalog.derived
+    def includers(self, source: CodeFile) -> set[CodeFile]:
+        """Return this file and all that include it, directly or not."""
+        return reachable([source], lambda file: (point.source for point in self.inclusions.get(file, ())))
+
+    def are_compiled_together(self, one: CodeFile, other: CodeFile) -> bool:
         return one is other or not self.includers(one).isdisjoint(self.includers(other))
 
     @cached_property
-    def _own_sources(self) -> set[Source]:
+    def _own_sources(self) -> set[CodeFile]:
         return {walk.source for walk in self.own_walks()}
 
     @cached_property
-    def _testers_of_unknown_macros(self) -> dict[str, list[Branch]]:
-        testers = defaultdict(list)
-        for guard in self.guards():
-            for branch in guard.branches:
-                for name in set(NAME.findall(branch.text)) - {macro.name for macro in branch.macros}:
-                    testers[name].append(branch)
-        return testers
+    def _testers(self) -> dict[str, list[Branch]]:
+        return self._branches_by_name(lambda branch: set(NAME.findall(branch.text)))
 
-    def _start(self, real_path: str, entered_at: Point | None, scope: Scope, stack: list[_Paused]) -> None:
+    @cached_property
+    def _definers(self) -> dict[str, list[Branch]]:
+        return self._branches_by_name(lambda branch: filter(branch.defines.get, branch.defines))
+
+    def _branches_by_name(self, names_of: Callable[[Branch], Iterable[str]]) -> dict[str, list[Branch]]:
+        found = defaultdict(list)
+        for branch in chain.from_iterable(guard.branches for guard in self.guards()):
+            for name in names_of(branch):
+                found[name].append(branch)
+        return found
+
+    def _start(self, real_path: str, entered_at: Point | None, scope: dict[str, Macro], stack: list[_Paused]) -> None:
         if real_path in self.walks or real_path in self._unreadable:
             return
         path = self._audited.get(real_path, real_path)
@@ -138,7 +156,7 @@ class Project:
         if data is None:
             self._unreadable.add(real_path)
             return
-        walk = self.walks[real_path] = FileWalk(Source(path, data), scope, self.references, entered_at)
+        walk = self.walks[real_path] = FileWalk(CodeFile(path, data), scope, entered_at)
         stack.append(_Paused(real_path, walk, walk.run()))
 
 

@@ -121,7 +121,7 @@ class TextFile:
         return by_line
 
 
-class Source(TextFile):
+class CodeFile(TextFile):
     """A file of C, C++, HIP, CUDA or OpenCL."""
 
     @cached_property

@@ -11,10 +11,6 @@ from offloadarch.core.catalog.model import Processor
 # The name of an AMD processor or generic, such as "gfx942" or "gfx11-generic".
 Target = NewType("Target", str)
 
-# One more "target" that is followed beside the real ones: any processor, under a clang that has removed the
-# wave-size macro. The branches that it takes show where that macro is read without a test.
-NEW_CLANG = Target("a new clang")
-
 _remembered = lru_cache(maxsize=1 << 14)
 
 
@@ -61,12 +57,10 @@ def _shared(targets: frozenset[Target]) -> TargetSet:
 
 @catalog.derived
 def _in_order(targets: TargetSet) -> tuple[Target, ...]:
-    order = [*(Target(processor.name) for processor in catalog.with_macros()), NEW_CLANG]
-    return tuple(target for target in order if target in targets)
+    return tuple(Target(processor.name) for processor in catalog.with_macros() if processor.name in targets)
 
 
 NO_TARGETS = TargetSet.of()
-ONLY_NEW_CLANG = TargetSet.of(NEW_CLANG)
 
 
 def of_processors(processors: Iterable[Processor]) -> TargetSet:
@@ -84,12 +78,6 @@ def union(sets: Iterable[TargetSet]) -> TargetSet:
 def real() -> TargetSet:
     """Return every AMD processor and generic."""
     return of_processors(catalog.with_macros())
-
-
-@catalog.derived
-def everything() -> TargetSet:
-    """Return the real targets and NEW_CLANG."""
-    return real() | ONLY_NEW_CLANG
 
 
 @catalog.derived

@@ -22,8 +22,6 @@ class Unknown(NamedTuple):
     text: str
     # Whether one of those macros has a name such as MY_GFX11.
     is_about_targets: bool = False
-    # Whether it reads the wave-size macro where the compiler has none.
-    reads_removed_macro: bool = False
 
     @staticmethod
     def named(text: str) -> "Unknown":
@@ -32,14 +30,10 @@ class Unknown(NamedTuple):
     @staticmethod
     def made_of(operation: str, *operands: "Result") -> "Unknown":
         """Return the result of an operation that can't be carried out, since an operand is unknown."""
-        unknowns = [operand for operand in operands if isinstance(operand, Unknown)]
         texts = (operand.text if isinstance(operand, Unknown) else str(operand) for operand in operands)
         text = f"{operation}({','.join(texts)})"
-        return Unknown(
-            text if len(text) <= _LONGEST_TEXT else f"<{hash(text)}>",
-            any(unknown.is_about_targets for unknown in unknowns),
-            any(unknown.reads_removed_macro for unknown in unknowns),
-        )
+        is_about = any(operand.is_about_targets for operand in operands if isinstance(operand, Unknown))
+        return Unknown(text if len(text) <= _LONGEST_TEXT else f"<{hash(text)}>", is_about)
 
 
 Result = int | Unknown
@@ -60,7 +54,7 @@ class Value:
 
     @staticmethod
     def constant(result: Result) -> "Value":
-        return Value([(result, target_sets.everything())])
+        return Value([(result, target_sets.real())])
 
     def __iter__(self) -> Iterator[tuple[Result, TargetSet]]:
         return iter(self._targets.items())

@@ -6,12 +6,9 @@ import pytest
 from audit_helpers import any_of, findings, guard
 
 import offloadarch
-from offloadarch.sources import memo
 from offloadarch.sources.condition import anonymous, evaluate
 from offloadarch.sources.file_walk import FileWalk
-from offloadarch.sources.guard import CrossReference
-from offloadarch.sources.scope import Scope
-from offloadarch.sources.source_file import Source
+from offloadarch.sources.source_file import CodeFile
 from offloadarch.sources.target_sets import TargetSet
 
 THREE = TargetSet.of("gfx90a", "gfx942", "gfx1100")
@@ -19,9 +16,8 @@ THREE = TargetSet.of("gfx90a", "gfx942", "gfx1100")
 
 def branches(text):
     """Return who may take each branch, of three targets. A question mark says that unknown macros decide."""
-    with memo.scope():
-        walk = FileWalk(Source("a.h", text.encode()), Scope(), CrossReference())
-        list(walk.run())
+    walk = FileWalk(CodeFile("a.h", text.encode()), {})
+    list(walk.run())
     return [
         " ".join(name if name in branch.surely_enter else f"{name}?" for name in branch.may_enter & THREE)
         for each in walk.guards

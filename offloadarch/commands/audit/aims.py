@@ -5,6 +5,7 @@ from typing import NamedTuple
 from offloadarch.commands.resolve.command import resolve
 from offloadarch.core import catalog
 from offloadarch.core.target_id import facts
+from offloadarch.core.vendor import naming
 from offloadarch.selection.request import Request
 from offloadarch.sources import target_sets
 from offloadarch.sources.target_sets import NO_TARGETS, Target, TargetSet
@@ -60,8 +61,9 @@ def _port(processors: list[str], models: list[str], like: str) -> Port:
     if len(new) != 1:
         raise _bad_port(f"one new processor can be like {model}, but the targets have {listed(new) or 'no other'}.")
     for name in (new[0], model):
-        if catalog.processor(name).vendor != "amd":
-            raise _bad_port(f"{new[0]} can't be like {model}: {name} is NVIDIA's, and only AMD's macros are audited.")
+        if not catalog.processor(name).macro and catalog.processor(name).is_concrete:
+            owner = naming(name).title
+            raise _bad_port(f"{new[0]} can't be like {model}: {name} is {owner}'s, and only AMD's macros are audited.")
         if not catalog.processor(name).is_concrete:
             raise _bad_port(f"{new[0]} can't be like {model}: {name} is not a processor.")
         if name not in target_sets.real():

@@ -11,26 +11,32 @@ from offloadarch.commands.audit.assembly_judge import AssemblyJudge, choose_asse
 from offloadarch.commands.audit.findings import Audit, Finding
 from offloadarch.commands.audit.fixes import patch, unified_diff, writing
 from offloadarch.commands.audit.fixes.advice import Adviser
-from offloadarch.commands.audit.fixes.assembly_check import check_assembly
 from offloadarch.commands.audit.fixes.move import Move
-from offloadarch.commands.audit.fixes.planner import Planner
-from offloadarch.commands.audit.fixes.trial_build import Build, TrialBuild
+from offloadarch.commands.audit.fixes.planner import MovePlanner
+from offloadarch.commands.audit.fixes.trial_build import TrialBuild
 from offloadarch.commands.audit.options import AuditRequest
-from offloadarch.commands.audit.rules import bad_asm, like_missed, target_lists, unhandled_target, unnamed_targets
+from offloadarch.commands.audit.rules import (
+    bad_asm,
+    like_missed,
+    name_strings,
+    target_lists,
+    unhandled_target,
+    unnamed_targets,
+)
 from offloadarch.compilers.commands import compile_commands
 from offloadarch.sources import file_search
 from offloadarch.sources.builds import Builds
 from offloadarch.sources.inline_assembly import AssemblyFinder
 from offloadarch.sources.macro_index import MacroIndex
 from offloadarch.sources.project import Project
-from offloadarch.sources.source_file import Source, TextFile, decoded
+from offloadarch.sources.source_file import CodeFile, TextFile, decoded
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
 from offloadarch.support.wording import clauses, counted, in_brief, listed
 
 
-class _Survey(NamedTuple):
+class _Pass(NamedTuple):
     """What one pass over the sources has found. Each pass sees them with the fixes of the passes before it."""
 
     assembly: AssemblyFinder
@@ -48,25 +54,31 @@ class Auditor:
         self._aims = aims
         self._notes = notes
         self._reading = reading
-        compilations = {} if request.build_dir is None else compile_commands.read(request.build_dir)
-        self._build = Build(compilations, request.jobs, compiling)
-        self._judge = AssemblyJudge(choose_assembler(request.compiler, compilations, request.jobs))
+        self._compiling = compiling
+        self._compilations = {} if request.build_dir is None else compile_commands.read(request.build_dir)
+        self._judge = AssemblyJudge(choose_assembler(request.compiler, self._compilations, request.jobs))
         self._paths = writing.AuditedPaths(request.paths)
         self._files = file_search.find(request.paths)
-        self._patch = patch.Patch()
+        self._changed: dict[str, patch.ChangedFile] = {}
 
     def run(self) -> Audit:
         request = self._request
-        first = last = self._survey()
-        in_lists = [finding for file in self._read_build_files() for finding in target_lists.find(file)]
+        if request.fix:
+            self._notes += writing.finish_killed_runs(self._files.sources, self._paths)
+        first = last = self._next_pass()
+        build_files = list(self._read_build_files())
         # One fix may clear the way for another. Going on until none is left makes a second run change nothing.
         while last.moves and (request.fix or request.diff or request.returns_patch):
-            self._patch.add(patch.changes(last.moves))
-            last = self._survey()
+            for source, changes in patch.changes(last.moves).items():
+                old_text = self._changed[source.path].old_text if source.path in self._changed else source.text
+                self._changed[source.path] = patch.ChangedFile(
+                    source.path, old_text, patch.applied(source.text, changes)
+                )
+            last = self._next_pass()
 
         reported = last if request.fix or request.diff else first
         self._notes += reported.notes
-        findings = [*reported.missed, *self._findings_without_a_fix(reported.assembly), *in_lists]
+        findings = [*reported.missed, *self._findings_without_a_fix(reported.assembly, build_files)]
         if reported is not first and not request.fix:
             findings += [finding._replace(withheld=None) for finding in first.missed if finding.edits]
         findings.sort(key=lambda finding: (finding.file, finding.line, finding.rule))
@@ -75,21 +87,21 @@ class Auditor:
         diff = self._apply()
         return Audit(tuple(findings), tuple(self._notes), diff)
 
-    def _survey(self) -> _Survey:
+    def _next_pass(self) -> _Pass:
         notes: list[Note] = []
         project = self._walk(notes)
         if not project.own_walks() and not self._files.build_files:
             raise failure("bad-file", listed(self._request.paths), f"no source could be read: {clauses(notes)}")
         notes += [note for walk in project.own_walks() for note in walk.notes]
         assembly = AssemblyFinder(MacroIndex(project))
-        findings, moves = self._missed_targets(project, assembly)
+        findings, moves = self._missed_targets(assembly)
         if project.missing_headers and (findings or self._aims.named or self._request.include_dirs):
             notes.append(_missing_headers_note(list(project.missing_headers)))
-        return _Survey(assembly, findings, moves, notes)
+        return _Pass(assembly, findings, moves, notes)
 
     def _walk(self, notes: list[Note]) -> Project:
-        project = Project(self._files.sources, notes, self._patch.new_texts())
-        compilations = self._build.compilations
+        project = Project(self._files.sources, notes, {path: file.new_text for path, file in self._changed.items()})
+        compilations = self._compilations
         # The build's other sources are walked too, since a fix in a header is tried by compiling its includers.
         for path in self._reading([*filter(os.path.isfile, compilations), *project.in_walking_order()]):
             of_build = [folder for each in compilations.get(path, ()) for folder in each.include_dirs]
@@ -102,36 +114,39 @@ class Auditor:
             if data is not None:
                 yield TextFile(path, data)
 
-    def _missed_targets(self, project: Project, assembly: AssemblyFinder) -> tuple[list[Finding], list[Move]]:
+    def _missed_targets(self, assembly: AssemblyFinder) -> tuple[list[Finding], list[Move]]:
         """Return the findings about missed targets, and the moves that are safe to make."""
+        project = assembly.index.project
 
         @cache
-        def protection(source: Source) -> str | None:
+        def protection(source: CodeFile) -> str | None:
             if not project.owns(source):
                 return "that file is not among the audited paths"
             return self._paths.protection(source.path, self._request.fix)
 
-        planner = Planner(project, protection, self._aims.port)
+        planner = MovePlanner(assembly, self._judge, protection, self._aims.port)
         misses = list(rules.misses(project, self._aims))
         moves_by_miss = [[planner.plan(miss.branch.guard, target) for target in miss.targets] for miss in misses]
         moves = list(dict.fromkeys(move for its_moves in moves_by_miss for move in its_moves))
-        check_assembly(moves, assembly, self._judge)
-        if self._build.compilations:
-            TrialBuild(project, self._build, self._patch.new_texts()).check([m for m in moves if not m.obstacles])
+        if self._compilations:
+            trial = TrialBuild(project, self._compilations, self._request.jobs, self._compiling)
+            trial.check([move for move in moves if not move.obstacles])
         for move in moves:
             if move.doubts and not move.obstacles:
                 move.obstacles += move.doubts.values()
         findings = list(map(Adviser(project, self._aims.port).finding, misses, moves_by_miss))
         return findings, [move for move in moves if not move.obstacles]
 
-    def _findings_without_a_fix(self, assembly: AssemblyFinder) -> list[Finding]:
+    def _findings_without_a_fix(self, assembly: AssemblyFinder, build_files: Sequence[TextFile]) -> list[Finding]:
         project, aims = assembly.index.project, self._aims
-        findings = list(rules.findings(project, aims.selected))
+        findings = list(rules.findings(assembly.index, aims.selected))
+        findings += (finding for file in build_files for finding in target_lists.find(file))
         if aims.named:
             builds = Builds(assembly.index)
             findings += unhandled_target.find(builds, aims.named, self._notes)
             findings += bad_asm.find(assembly, builds, self._judge, aims, self._notes)
             if aims.port:
+                findings += name_strings.find(assembly.index, build_files, aims.port)
                 self._notes += like_missed.notes(project, aims.port)
             else:
                 self._notes += unnamed_targets.notes(project, aims.named)
@@ -139,14 +154,14 @@ class Auditor:
 
     def _apply(self) -> bytes:
         """Return the patch, and change the files if that was asked for."""
-        files = self._patch.files()
-        if self._request.fix:
+        files = sorted(self._changed.values())
+        if self._request.fix and files:
             writing.write(files)
             for file in files:
-                text = f"fixed {counted(len(file.changes), 'condition')} in {file.path}."
+                text = f"fixed {counted(file.count_of_conditions(), 'condition')} in {file.path}."
                 self._notes.append(Note("fixed", file.path, text))
-        name_of = self._paths.name_in_patch
-        return b"".join(unified_diff.of_file(name_of(file.path), file.old_text, file.changes) for file in files)
+        is_wanted = self._request.diff or self._request.returns_patch
+        return b"".join(unified_diff.of_file(self._paths.name_in_patch(file.path), file) for file in files if is_wanted)
 
 
 def _missing_headers_note(names: Sequence[str]) -> Note:

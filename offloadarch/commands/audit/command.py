@@ -7,7 +7,7 @@ from offloadarch.commands.audit.auditor import Auditor
 from offloadarch.commands.audit.findings import Audit
 from offloadarch.commands.audit.options import AuditRequest
 from offloadarch.commands.load_catalog import load_catalog
-from offloadarch.sources import memo
+from offloadarch.core import catalog
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
 from offloadarch.support.progress import Progress
@@ -23,5 +23,7 @@ def audit(request: AuditRequest, reading: Progress = iter, compiling: Progress =
             raise failure("bad-file", folder, f"{folder} is not a folder.", "Correct {}.", "include_dirs")
     if request.jobs is not None and request.jobs < 1:
         raise failure("bad-option", "jobs", f"{request.jobs} compilers can't do the work.", "Allow at least one.")
-    with memo.scope():
+    try:
         return Auditor(request, its_aims, notes, reading, compiling).run()
+    finally:
+        catalog.forget()  # much of what an audit derives from the catalog is about its sources too

@@ -27,7 +27,7 @@ RULES = {
 }
 
 
-class Edit(NamedTuple):
+class TextEdit(NamedTuple):
     """A condition's new text. `offset` and `length` give the old one's span, in bytes."""
 
     file: str
@@ -49,7 +49,7 @@ class Finding(NamedTuple):
     replacement: str | None = None
     # The other places that have the same cause.
     uses: tuple[Place, ...] = ()
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[TextEdit, ...] = ()
     # Why the edits leave out some targets, or all.
     withheld: str | None = None
 

@@ -18,17 +18,14 @@ _ERROR = re.compile(r"\.s:([0-9]+):([0-9]+): error: (.*)")
 _SOUND = Instruction("s_nop 0")
 
 
-class Verdict(NamedTuple):
-    # The guesses at the operands with which the instruction assembles. If there is none, the assembler's reason.
-    accepted: frozenset[str]
-    error: str = ""
+class Rejection(NamedTuple):
+    """Why an instruction does not assemble."""
+
+    # How far the assembler came in the line. It is 1 if the mnemonic is unknown, and 0 if the line was not judged.
+    column: int
+    reason: str
     # Whether it fails whatever the operands are. Otherwise the fault may lie in our guesses.
     is_certain: bool = False
-
-
-class _Error(NamedTuple):
-    column: int
-    text: str
 
 
 class Assembler:
@@ -38,28 +35,28 @@ class Assembler:
         self._compiler = compiler
         self._at_once = at_once
         self._folder = folder
-        self._verdicts: dict[tuple[str, Instruction], Verdict] = {}
+        self._rejections: dict[tuple[str, Instruction], Rejection | None] = {}
 
     def known(self, targets: Collection[str]) -> list[str]:
         """Return those of these targets that the compiler can assemble for. Raises OffloadArchError."""
         self.ask(dict.fromkeys(targets, (_SOUND,)))
-        return [target for target in targets if self.verdict(target, _SOUND).accepted]
+        return [target for target in targets if not self.rejection(target, _SOUND)]
 
-    def verdict(self, target: str, instruction: Instruction) -> Verdict:
-        """Return the verdict on an instruction that `ask` was given."""
-        return self._verdicts[target, instruction]
+    def rejection(self, target: str, instruction: Instruction) -> Rejection | None:
+        """Return why an instruction that `ask` was given does not assemble, or None if it does."""
+        return self._rejections[target, instruction]
 
     def ask(self, instructions: Mapping[str, Iterable[Instruction]]) -> None:
         """Assemble some instructions for each target, in as few runs as possible. Raises OffloadArchError."""
         asked = ((target, each) for target, its_own in instructions.items() for each in its_own)
-        pending = [pair for pair in dict.fromkeys(asked) if pair not in self._verdicts]
+        pending = [pair for pair in dict.fromkeys(asked) if pair not in self._rejections]
         for narrow_only in (True, False):
             guesses = {(target, each): each.guesses(narrow_only) for target, each in pending}
             errors = self._assemble({(target, line) for (target, _), lines in guesses.items() for line in lines})
             for (target, each), lines in guesses.items():
                 if lines or narrow_only:
-                    self._verdicts[target, each] = _verdict({line: errors.get((target, line)) for line in lines})
-            pending = [p for p in pending if not self._verdicts[p].accepted and not self._verdicts[p].is_certain]
+                    self._rejections[target, each] = _summed_up([errors.get((target, line)) for line in lines])
+            pending = [pair for pair in pending if (found := self._rejections[pair]) and not found.is_certain]
 
     def builtins(self, target: str, names: Collection[str]) -> set[str]:
         """Return those of these builtins that a known target has. Raises OffloadArchError."""
@@ -67,7 +64,7 @@ class Assembler:
         (outcome,) = self._run([(target, text)], ".c", ["-E", "-P", "-x", "c"])
         return set(re.findall(r"^has (\w+)", outcome.output, re.MULTILINE))
 
-    def _assemble(self, lines: Collection[tuple[str, str]]) -> dict[tuple[str, str], _Error]:
+    def _assemble(self, lines: Collection[tuple[str, str]]) -> dict[tuple[str, str], Rejection]:
         """Return the error of each target's line that has one."""
         by_target: dict[str, list[str]] = {}
         for target, line in sorted(lines):
@@ -87,6 +84,8 @@ class Assembler:
 
     def _run(self, texts: Sequence[tuple[str, str]], suffix: str, flags: list[str]) -> list[process.Outcome]:
         """Give each text to the compiler, as a file for its target."""
+        if not texts:
+            return []
         with tempfile.TemporaryDirectory() as folder:
             jobs = []
             for number, (target, text) in enumerate(texts):
@@ -115,23 +114,21 @@ def _flags_for(target: str) -> list[str]:
     return flags
 
 
-def _errors(lines: Sequence[str], outcome: process.Outcome) -> dict[str, _Error]:
+def _errors(lines: Sequence[str], outcome: process.Outcome) -> dict[str, Rejection]:
     found = _ERROR.findall(outcome.output)
     # After a crash, or a refusal of the target, the lines without an error were not judged either.
     if outcome.status != 0 and (outcome.status != 1 or not found):
-        return dict.fromkeys(lines, _Error(0, f"the compiler failed with exit status {outcome.status}"))
+        return dict.fromkeys(lines, Rejection(0, f"the compiler failed with exit status {outcome.status}"))
     return {
-        lines[min(int(line), len(lines)) - 1]: _Error(int(column), text.rstrip("."))
+        lines[min(int(line), len(lines)) - 1]: Rejection(int(column), text.rstrip("."))
         for line, column, text in reversed(found)
     }
 
 
-def _verdict(errors: Mapping[str, _Error | None]) -> Verdict:
-    """Sum up what the assembler said to each guess."""
-    accepted = frozenset(line for line, error in errors.items() if error is None)
-    if accepted or not errors:
-        return Verdict(accepted, "" if accepted else "it has too many operands to try")
+def _summed_up(answers: Sequence[Rejection | None]) -> Rejection | None:
+    """Return None if any guess at an instruction's operands assembles, and else the most telling rejection."""
+    if None in answers:
+        return None
     # The guess with which the assembler came furthest is nearest to the truth.
-    furthest = max(error for error in errors.values() if error)
-    is_mnemonic = furthest.column == 1
-    return Verdict(accepted, furthest.text, is_mnemonic or (len(errors) == 1 and furthest.column > 0))
+    furthest = max(filter(None, answers), default=Rejection(0, "it has too many operands to try"))
+    return furthest._replace(is_certain=furthest.column == 1 or (len(answers) == 1 and furthest.column > 0))

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import Window
 
 
 def has_instruction_of(target: str, other: str, instruction: str) -> bool:
@@ -16,7 +16,7 @@ def has_instruction_of(target: str, other: str, instruction: str) -> bool:
 @catalog.derived
 def inherited_instructions(target: str) -> Mapping[str, tuple[str, ...]]:
     """Return each target whose instructions this one has, with the words that mark any exceptions."""
-    data = catalog.load("assembler", "amd")
+    data = _facts(target)
     found: dict[str, tuple[str, ...]] = {target: ()}
     pending = [target]
     while pending:
@@ -37,15 +37,16 @@ def refused_register(target: str, instruction: str) -> str | None:
     """Return the name of a hardware register in an instruction, if the catalog says that the target has none such."""
     version = catalog.processor(target).version
     for name in re.findall(r"\bHW_REG_\w+", instruction):
-        if not versions_by_register().get(name, Window()).holds(version):
+        if not catalog.window(*_facts(target)["register_names"].get(name, ())).holds(version):
             return str(name)
     return None
 
 
+def samples() -> list[str]:
+    """Return one processor of each instruction set. What assembles for none of them is for some other machine."""
+    return [name for facts in catalog.of_vendors("assembler").values() for name in facts["samples"]]
+
+
 @catalog.derived
-def versions_by_register() -> Mapping[str, Window]:
-    """Return the versions of the processors for which each register's name assembles."""
-    return {
-        name: Window(tuple(versions["from"]), tuple(versions["before"]) if "before" in versions else None)
-        for name, versions in catalog.load("assembler", "amd")["register_names"].items()
-    }
+def _facts(target: str) -> Any:
+    return catalog.load("assembler", catalog.processor(target).vendor)

@@ -23,8 +23,8 @@ _PLACEHOLDER = re.compile(r"%(?:%|(?P<modifier>[a-z]?)(?:(?P<number>[0-9]{1,3})|
 _INTEGER = re.compile(r"-?(?:0x[0-9a-f]+|[0-9]+)", re.IGNORECASE)
 
 
-class Unreadable(Exception):
-    """The text says why, in words that follow "since"."""
+class UnknownAssembly(Exception):
+    """The instructions of a statement can't be worked out. The text says why, in words that follow "since"."""
 
 
 class Operand(NamedTuple):
@@ -49,7 +49,7 @@ class Instruction(NamedTuple):
 
 
 def instructions(text: str, operands: Sequence[Operand] | None) -> tuple[Instruction, ...]:
-    """Split an asm statement's text. `operands` is None if the statement has no colon. Raises Unreadable."""
+    """Split an asm statement's text. `operands` is None if the statement has no colon. Raises UnknownAssembly."""
     text = _COMMENT.sub(" ", text.replace("%=", "0"))
     # Each line is assembled apart from the others, so a jump to a label becomes a jump by a number.
     for label in _LABEL.findall(text):
@@ -58,7 +58,7 @@ def instructions(text: str, operands: Sequence[Operand] | None) -> tuple[Instruc
     lines = [" ".join(line.split()) for line in _LABEL.sub("", text).splitlines() if line.strip()]
     for line in lines:
         if line.startswith((".", "#")):
-            raise Unreadable(f"it has the assembler directive {line.split()[0]}")
+            raise UnknownAssembly(f"it has the assembler directive {line.split()[0]}")
     return tuple(Instruction(line) if operands is None else _with_operands(line, operands) for line in lines)
 
 
@@ -70,7 +70,7 @@ def _with_operands(line: str, operands: Sequence[Operand]) -> Instruction:
         if placeholder[0] == "%%" or placeholder["modifier"] == "l":
             return "%" if placeholder[0] == "%%" else "0"
         if placeholder["name"] and placeholder["name"] not in names:
-            raise Unreadable(f"it has no operand {placeholder[0]}")
+            raise UnknownAssembly(f"it has no operand {placeholder[0]}")
         number = names.index(placeholder["name"]) if placeholder["name"] else int(placeholder["number"])
         kinds[number] = _kind(number, operands)
         return f"%{list(kinds).index(number)}"
@@ -80,7 +80,7 @@ def _with_operands(line: str, operands: Sequence[Operand]) -> Instruction:
 
 def _kind(number: int, operands: Sequence[Operand]) -> str:
     if number >= len(operands):
-        raise Unreadable(f"it has no operand %{number}")
+        raise UnknownAssembly(f"it has no operand %{number}")
     _, constraint, expression = operands[number]
     letters = constraint.lstrip("=+&")
     if letters.isdecimal() and int(letters) < number:  # it shares the register of an output
@@ -89,7 +89,7 @@ def _kind(number: int, operands: Sequence[Operand]) -> str:
         return letters
     if len(letters) == 1 and letters in _IMMEDIATE_CONSTRAINTS:
         return expression if _INTEGER.fullmatch(expression) else "i"
-    raise Unreadable("it has an operand of a kind that is not AMD's usual one")
+    raise UnknownAssembly("it has an operand of a kind that is not AMD's usual one")
 
 
 def _spellings(kind: str, position: int, narrow_only: bool) -> Iterator[str]:

@@ -89,7 +89,7 @@ def test_the_catalog_knows_which_registers_assemble():
     for target in known_to_clang():
         for read in reads:
             is_refused = assembler_facts.refused_register(target, read.text) is not None
-            assert is_refused == (not assembler.verdict(target, read).accepted), (target, read)
+            assert is_refused == bool(assembler.rejection(target, read)), (target, read)
 
 
 def test_the_catalog_knows_which_targets_have_the_same_instructions():
@@ -121,6 +121,6 @@ def test_the_catalog_knows_which_targets_have_the_same_instructions():
             asked.setdefault(name, []).extend(instructions[model])
     assembler.ask(asked)
     for target, model in pairs:
-        of_model = [each for each in instructions[model] if assembler.verdict(model, each).accepted]
+        of_model = [each for each in instructions[model] if not assembler.rejection(model, each)]
         claimed = [each for each in of_model if assembler_facts.has_instruction_of(target, model, each.text)]
-        assert len(claimed) > 100 and [each for each in claimed if not assembler.verdict(target, each).accepted] == []
+        assert len(claimed) > 100 and [each for each in claimed if assembler.rejection(target, each)] == []

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from offloadarch.commands.audit.aims import Port
-from offloadarch.commands.audit.findings import Edit, Finding, Miss
+from offloadarch.commands.audit.findings import Finding, Miss, TextEdit
 from offloadarch.commands.audit.fixes import patch
 from offloadarch.commands.audit.fixes.move import Move, Need
-from offloadarch.commands.audit.fixes.rewriting import Rewrite
+from offloadarch.commands.audit.fixes.rewriting import NewCondition
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.project import Project
 from offloadarch.sources.source_file import Place, decoded
@@ -65,9 +65,9 @@ class Adviser:
         return tuple(user.place for user in users if user.guard is not branch.guard)
 
 
-def _edit(branch: Branch, new: Rewrite) -> Edit:
+def _edit(branch: Branch, new: NewCondition) -> TextEdit:
     place = branch.place if new.start == branch.directive.start else branch.source.place(new.start)
-    return Edit(*place, new.start, branch.directive.end - new.start, decoded(new.text))
+    return TextEdit(*place, new.start, branch.directive.end - new.start, decoded(new.text))
 
 
 def _every_obstacle(move: Move) -> str | None:
@@ -91,7 +91,7 @@ def _first_obstacles(moves: Sequence[Move]) -> str | None:
     return "; ".join(f"{' or '.join(targets)} {obstacle}" for obstacle, targets in by_obstacle.items()) or None
 
 
-def _about_edits(branch: Branch, rewrites: Mapping[Branch, Rewrite]) -> Iterator[str]:
+def _about_edits(branch: Branch, rewrites: Mapping[Branch, NewCondition]) -> Iterator[str]:
     own = rewrites.get(branch)
     if own:
         on_one_line = " ".join(decoded(own.text).replace("\\", " ").split())

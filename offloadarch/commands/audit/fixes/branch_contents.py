@@ -1,173 +1,135 @@
-"""Reads what a branch holds, to judge without a compiler whether another target can take it."""
+"""Reads what a branch holds, and the helpers that it uses, to judge whether another target can take it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from itertools import islice
 
+from offloadarch.commands.audit.assembly_judge import AssemblyJudge
+from offloadarch.commands.audit.fixes.instructions import BUILTIN, InstructionCheck, lacking_for
 from offloadarch.commands.audit.fixes.move import Need, Obstacle
+from offloadarch.commands.audit.fixes.ties import INCLUDE, Ties
+from offloadarch.compilers.assembly.assembler_facts import inherited_instructions
 from offloadarch.core import catalog
-from offloadarch.sources import target_sets
-from offloadarch.sources.guard import Branch, Guard
-from offloadarch.sources.project import Project
-from offloadarch.sources.source_file import NAME, Place
-from offloadarch.sources.target_sets import NO_TARGETS, Target, TargetSet
+from offloadarch.sources.declarations import CONTROL_WORDS, calls_in, declared_in
+from offloadarch.sources.guard import Branch, Guard, Point
+from offloadarch.sources.inline_assembly import AssemblyFinder
+from offloadarch.sources.project import reachable
+from offloadarch.sources.source_file import CodeFile, decoded
+from offloadarch.sources.target_sets import Target
 
-_BUILTIN = "__builtin_amdgcn_"
-_INCLUDE_OR_ERROR = re.compile(r"#\s*(include|error)\b")
-_DECLARATION = re.compile(
-    r"\b(?:struct|class|using|define)\s+(\w+)|\b(\w+)\s*\([^;(){}]{0,2000}\)\s*(?:(?:const|noexcept)\s*){0,2}\{"
-)
-_NOT_FUNCTIONS = {"if", "for", "while", "switch", "catch", "constexpr", "operator"}
+_NAME_OR_WAVE_SIZE = re.compile(r"\b(?:[A-Za-z_]\w*|32|64)\b")
+_ERROR = re.compile(r"#\s*error\b")
+_MAY_NOT_COMPILE = re.compile(rf"{BUILTIN.pattern}|\b(?:asm|__asm|__asm__|static_assert)\b")
 
 
 @dataclass
-class Contents:
-    """What a target would meet in a branch. Each text completes a sentence that starts with the target's name."""
+class CodeContents:
+    """What a target would meet in some code. Each text completes a sentence that starts with the target's name."""
 
-    # Why it can't take the branch, and why only a compiler can tell.
     obstacles: list[Obstacle] = field(default_factory=list)
+    # What a trial build may yet show to be harmless.
     doubts: list[str] = field(default_factory=list)
-    builtins: dict[str, Place] = field(default_factory=dict)
-    # Each name that the branch uses and that is declared for the model only, with the guards around the declarations.
-    needs: dict[str, list[Guard]] = field(default_factory=dict)
-
-
-@dataclass
-class _Declarations:
-    """The targets for which a name is declared, and the guards that decide on that."""
-
-    maybe: TargetSet = NO_TARGETS
-    surely: TargetSet = NO_TARGETS
+    # The names that the code uses.
+    names: set[str] = field(default_factory=set)
+    # Other guards on whose outcome it may count.
     guards: list[Guard] = field(default_factory=list)
-
-    def favour(self, model: Target, target: Target) -> bool:
-        """Return whether the model has the name in some builds in which the target does not."""
-        return any(model in having and target not in having for having in (self.maybe, self.surely))
 
 
 class BranchReader:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    """Reads branches for one target, which is to follow one model."""
 
-    def read(self, branch: Branch, target: Target, model: Target) -> Contents:
+    def __init__(self, finder: AssemblyFinder, judge: AssemblyJudge, target: Target, model: Target) -> None:
+        self.ties = Ties(finder.index.project, target, model)
+        self._check = InstructionCheck(finder, judge, target, model)
+        self._finder = finder
+        self._index = finder.index
+        self._target = target
+        self._model = model
+
+    @catalog.derived
+    def read(self, branch: Branch) -> CodeContents:
         """Return what the target would meet in a branch that the model takes, outside the guards nested in it."""
-        contents = Contents()
+        contents = CodeContents()
+        includes = self._index.includes_in.get(branch.source, ())
+        included = self._index.with_their_includes(file for point, file in includes if point.branch is branch)
+        for holder in (branch, *sorted(included, key=lambda source: source.path)):
+            statements = self._finder.statements_in(holder, self._model)
+            contents.obstacles += filter(None, map(self._check.of_assembly, statements))
         for offset, code in branch.own_code():
-            for directive in _INCLUDE_OR_ERROR.finditer(code) if "#" in code else ():
-                place = branch.source.place(offset + directive.start())
-                if directive[1] == "include":
-                    contents.doubts.append(f"would meet an #include at {place}")
-                elif model in branch.surely_enter:
-                    contents.obstacles.append(f"would meet the #error at {place}")
-            if '"' in code:
-                contents.obstacles += _strings_naming(model, branch, offset, code)
-            self._read_names(branch, offset, code, target, model, contents)
+            start = Point(branch.source, offset, branch)
+            contents.obstacles += islice(self._obstacles_in(start, code), 1)
+            if include := INCLUDE.search(code):
+                contents.doubts.append(f"would meet an #include at {start.plus(include.start()).place}")
+            self._read_names(start, code, contents)
         return contents
 
-    def _read_names(
-        self, branch: Branch, offset: int, code: str, target: Target, model: Target, contents: Contents
-    ) -> None:
-        lacks_something = bool(_lacking_by_word(target, model))
-        names = NAME.findall(code)
-        is_plain = not lacks_something and _BUILTIN not in code
-        for name in dict.fromkeys(filter(self._notable_names.__contains__, names) if is_plain else names):
-            for word in (name, *self._wrapped_builtins.get(name, ())):
-                lacking = lacks_something and not contents.obstacles and lacking_for(word, target, model)
-                if lacking:
-                    place = branch.source.place(offset + code.index(name))
-                    contents.obstacles.append(Need(lacking, name, place))
-                elif word.startswith(_BUILTIN) and not contents.obstacles:
-                    contents.builtins.setdefault(word, branch.source.place(offset + code.index(name)))
-            declared = self._declarations.get(name)
-            if declared and declared.favour(model, target):
-                contents.needs[name] = declared.guards
+    def _obstacles_in(self, start: Point, code: str) -> Iterator[Obstacle]:
+        if (error := _ERROR.search(code)) and start.branch and self._model in start.branch.surely_enter:
+            yield f"would meet the #error at {start.plus(error.start()).place}"
+        # A branch that says which chip this is suits no other. In a comment, the quote is blanked.
+        called = start.source.text.find(f'"{self._model}"', start.offset, start.offset + len(code)) - start.offset
+        if called >= 0 and code[called] == '"':
+            yield f"would be called {self._model} at {start.plus(called).place}"
+        for name in dict.fromkeys(_NAME_OR_WAVE_SIZE.findall(code)):
+            if lacking := lacking_for(name, self._target, self._model):
+                yield Need(lacking, name, start.plus(code.index(name)).place)
+        yield from self._check.of_builtins(start, code)
 
-    @cached_property
-    def _notable_names(self) -> set[str]:
-        return {*self._wrapped_builtins, *self._declarations}
+    def _read_names(self, start: Point, code: str, contents: CodeContents) -> None:
+        """Note the names that a piece of a branch uses, and all that is in the helpers which they lead to."""
+        source, declared = start.source, declared_in(code)
+        names = [name for name in dict.fromkeys(_NAME_OR_WAVE_SIZE.findall(code)) if name not in declared]
+        contents.names.update(names)
+        calls = sorted(set(calls_in(code)) - CONTROL_WORDS - declared)
+        # Finding the project's functions takes time, which code that calls none is spared.
+        if not calls and self._index.definitions.keys().isdisjoint(names):
+            return
+        contents.guards += self.ties.guards("includes for the model", "", source)
+        contents.doubts += self._calls_into_missing_headers(start, code, calls)
+        seen: set[str] = set()
 
-    @cached_property
-    def _declarations(self) -> dict[str, _Declarations]:
-        """The functions, types and macros that are declared under a guard which depends on the target."""
-        found: dict[str, _Declarations] = defaultdict(_Declarations)
-        for guard in self._project.guards():
-            if not guard.depends_on_target:
+        def unseen_in(helper: str) -> set[str]:
+            return self._in_helper(helper, source).names - seen
+
+        for name in names:
+            helpers = reachable({name} - seen, unseen_in)
+            seen |= helpers
+            for helper in sorted(helpers):
+                found = self._in_helper(helper, source)
+                contents.guards += found.guards
+                for obstacle in found.obstacles[:1]:
+                    if isinstance(obstacle, Need):
+                        obstacle = Need(obstacle.lacking, name, start.plus(code.index(name)).place)
+                    contents.obstacles.append(obstacle)
+        contents.names.update(name for name in seen if self.ties.guards("declares for the model", name, source))
+
+    @catalog.derived
+    def _in_helper(self, name: str, user: CodeFile) -> CodeContents:
+        """Return what the target would meet in the macros, functions and classes that a name may stand for."""
+        contents = CodeContents()
+        for start, code, names in self._index.code_named(name, user):
+            if not start.admits(self._target):
                 continue
-            declared = {branch: _declared_in(branch) for branch in guard.branches}
-            for branch, names in declared.items():
-                for name in names:
-                    found[name].maybe |= branch.may_enter
-                    found[name].surely |= branch.may_enter & branch.surely_enter
-                    found[name].guards.append(guard)
-            if guard.branches[-1].directive.keyword == "else":
-                for name in set.intersection(*declared.values()):
-                    found[name].surely |= guard.may_reach
-        return dict(found)
+            if not start.admits(self._model) and _MAY_NOT_COMPILE.search(code):  # it may be meant for other chips
+                guards = (branch.guard for branch in start.branches())
+                contents.guards += (guard for guard in guards if guard.parts(self._target, self._model))
+                continue
+            contents.names |= names
+            contents.obstacles += self._check.of_builtins(start, code)
+            for statement in self._finder.statements_in(start.branch or start.source, self._model):
+                point = statement.point
+                is_here = point.source is start.source and 0 <= point.offset - start.offset < len(code)
+                if is_here and all(origin.admits(self._target) for origin in statement.origins):
+                    contents.obstacles += filter(None, [self._check.of_assembly(statement, is_in_helper=True)])
+        return contents
 
-    @cached_property
-    def _wrapped_builtins(self) -> dict[str, set[str]]:
-        """The builtins that each macro expands to, for macros that are the same on all targets."""
-        macros_using = defaultdict(set)
-        for walk in self._project.walks.values():
-            for macro, body in walk.macro_bodies.items():
-                for name in NAME.findall(body) if macro not in self._declarations else ():
-                    macros_using[name].add(macro)
-        wrapped: dict[str, set[str]] = defaultdict(set)
-        for word in [name for name in macros_using if name.startswith(_BUILTIN)]:
-            pending = [word]
-            while pending:
-                for macro in macros_using[pending.pop()]:
-                    if word not in wrapped[macro]:
-                        wrapped[macro].add(word)
-                        pending.append(macro)
-        return dict(wrapped)
-
-
-def lacking_for(name: str, target: Target, model: Target, is_assembled: bool = False) -> str | None:
-    """Return what the model has and the target lacks, in words, if a name hints that it is needed.
-
-    If the name is that of an instruction which assembles for the target, only a change in its meaning counts.
-    """
-    name = name.lower()
-    for word, lacking in _lacking_by_word(target, model).items():
-        if word in name and (lacking.changes_meaning or not is_assembled):
-            return lacking.summary
-    return None
-
-
-class _Lacking(NamedTuple):
-    summary: str
-    # Whether the same code compiles for the target, and does something else there.
-    changes_meaning: bool = False
-
-
-@catalog.derived
-def _lacking_by_word(target: Target, model: Target) -> dict[str, _Lacking]:
-    """Return the parts of names that hint at something which the model has and the target lacks."""
-    new, old = catalog.processor(target), catalog.processor(model)
-    found = dict.fromkeys(new.lost_builtins, _Lacking("a builtin of its siblings"))
-    for capability in catalog.capabilities().values():
-        if old.has(capability.name) and not new.has(capability.name):
-            changes_meaning = target in target_sets.by_builtin().get(capability.builtin or "", ())
-            for word in capability.mentions:
-                found.setdefault(word, _Lacking(capability.summary, changes_meaning))
-    if new.wave != old.wave:
-        found |= dict.fromkeys(("wave", "warp", "lane"), _Lacking(f"{old.wave} lanes a wave", changes_meaning=True))
-    if new.hw_id != old.hw_id:
-        found["getreg"] = _Lacking(f"the hardware registers of {model}", changes_meaning=True)
-    return found
-
-
-def _strings_naming(model: Target, branch: Branch, offset: int, code: str) -> Iterator[str]:
-    """Yield an obstacle if a string is the model's name. A branch that says which chip this is suits no other."""
-    position = branch.source.text.find(f'"{model}"', offset, offset + len(code))
-    if position >= 0 and branch.source.code[position] == '"':  # in a comment, the quote is blanked
-        yield f"would be called {model} at {branch.source.place(position)}"
-
-
-def _declared_in(branch: Branch) -> set[str]:
-    matches = (match for _, code in branch.own_code() for match in _DECLARATION.findall(code))
-    return {type_or_macro or function for type_or_macro, function in matches} - _NOT_FUNCTIONS
+    def _calls_into_missing_headers(self, start: Point, code: str, calls: list[str]) -> Iterator[str]:
+        """Yield a doubt if a function that was not found may be the project's own, and use what the target lacks."""
+        unknown = [name for name in calls if name[:2] != "__" and not self._index.code_named(name, start.source)]
+        if unknown and inherited_instructions(self._target).get(self._model) != ():
+            files = self._index.with_their_includes([start.source])
+            for header, includers in self._index.project.missing_headers.items():
+                if not includers.isdisjoint(files):
+                    place = start.plus(code.index(unknown[0])).place
+                    yield f"would meet a call of {unknown[0]} at {place}, perhaps from the missing {decoded(header)}"

@@ -36,8 +36,6 @@ class Move:
     # Where the target is added to each condition.
     sites: dict[Branch, list[Site]] = field(default_factory=dict)
     # The branches that it newly takes, and those of them that only a compiler can judge, each with the reason.
-    entered: list[Branch] = field(default_factory=list)
+    entered: set[Branch] = field(default_factory=set)
     doubts: dict[Branch, str] = field(default_factory=dict)
-    # The builtins that it meets there, each with its first place.
-    builtins: dict[str, Place] = field(default_factory=dict)
     obstacles: list[Obstacle] = field(default_factory=list)

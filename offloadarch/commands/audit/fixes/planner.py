@@ -5,45 +5,51 @@ through all that is nested in the model's branches, through every guard that tes
 every guard that defines or declares what is used there.
 
 With `--like`, the user names the model. A guard that already names the target is then *settled*, and is not edited.
+No move then changes what a guard picks, if that is only a value.
 """
 
-from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Container, Hashable, Iterator
+from functools import cache, partial
+from itertools import filterfalse
 
 from offloadarch.commands.audit.aims import Port
+from offloadarch.commands.audit.assembly_judge import AssemblyJudge
 from offloadarch.commands.audit.fixes import sites
 from offloadarch.commands.audit.fixes.branch_contents import BranchReader
 from offloadarch.commands.audit.fixes.move import Move
+from offloadarch.commands.audit.fixes.ties import Tie
+from offloadarch.commands.audit.fixes.value_guards import ValueGuards
 from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.chain import Chain
 from offloadarch.sources.condition import evaluate
 from offloadarch.sources.guard import Branch, Guard
-from offloadarch.sources.memo import remembered
-from offloadarch.sources.project import Project
-from offloadarch.sources.source_file import Source
+from offloadarch.sources.inline_assembly import AssemblyFinder
+from offloadarch.sources.source_file import CodeFile
 from offloadarch.sources.target_sets import Target, TargetSet
 
 # A move through more guards than this is planned once for all of them. Planning it for each would take quadratic time.
 _MANY_GUARDS = 200
 
 
-class _Obstacle(Exception):
+class _CannotFollow(Exception):
     """Why a move must not be made. The text completes a sentence that starts with the target's name."""
 
 
-class _Setting(NamedTuple):
-    project: Project
-    reader: BranchReader
-    # Returns why a file may not be changed, or None.
-    protection: Callable[[Source], str | None]
-    port: Port | None
-
-
-class Planner:
-    def __init__(self, project: Project, protection: Callable[[Source], str | None], port: Port | None) -> None:
+class MovePlanner:
+    def __init__(
+        self,
+        finder: AssemblyFinder,
+        judge: AssemblyJudge,
+        protection: Callable[[CodeFile], str | None],
+        port: Port | None,
+    ) -> None:
         """`protection` returns why a file may not be changed, or None."""
-        self._setting = _Setting(project, BranchReader(project), protection, port)
+        self.project = finder.index.project
+        self.reader = cache(partial(BranchReader, finder, judge))
+        self.protection = protection
+        self.port = port
+        self.value_guards: Container[Guard] = ValueGuards(finder.index, *port) if port else ()
         self._planned: dict[tuple[Guard, Target], Move] = {}
 
     def plan(self, guard: Guard, target: Target) -> Move:
@@ -51,17 +57,17 @@ class Planner:
         if (guard, target) not in self._planned:
             try:
                 self._planned[guard, target] = self._best_move(guard, target)
-            except _Obstacle as obstacle:
+            except _CannotFollow as obstacle:
                 self._planned[guard, target] = Move(target, target, obstacles=[str(obstacle)])
         return self._planned[guard, target]
 
     def _best_move(self, guard: Guard, target: Target) -> Move:
         """Try each model. Return the first move without an obstacle, or else the first move."""
-        port = self._setting.port
+        port = self.port
         peers, models = (TargetSet.of(port.model),) * 2 if port else _peers_and_models(guard.chain, target)
         attempts = []
         for model in models:
-            attempts.append(_Attempt(self._setting, guard, target, model, peers))
+            attempts.append(_Follower(self, guard, target, model, peers))
             if not attempts[-1].move.obstacles:
                 break
         best = attempts[0] if attempts[-1].move.obstacles else attempts[-1]
@@ -72,14 +78,15 @@ class Planner:
         return best.move
 
 
-class _Attempt:
+class _Follower:
     """Works out the move by which a target would follow one model, starting from one guard."""
 
-    def __init__(self, setting: _Setting, start: Guard, target: Target, model: Target, peers: TargetSet) -> None:
+    def __init__(self, planner: MovePlanner, start: Guard, target: Target, model: Target, peers: TargetSet) -> None:
         self.move = Move(target, model)
         # The guards in which the target must follow the model.
         self.guards = [start]
-        self._setting = setting
+        self._planner = planner
+        self._reader = planner.reader(target, model)
         self._target = target
         self._model = model
         self._peers = peers
@@ -90,7 +97,7 @@ class _Attempt:
         for guard in self.guards:
             try:
                 self._align(guard)
-            except _Obstacle as obstacle:
+            except _CannotFollow as obstacle:
                 self.move.obstacles.append(str(obstacle))
 
     def _is_new(self, thing: Hashable) -> bool:
@@ -106,9 +113,11 @@ class _Attempt:
             for branch in guard.branches:
                 if branch.macros or self._target in branch.may_enter or self._model in branch.may_enter:
                     self.guards += filter(self._is_new, self._tied_to(branch))
+            for name in sorted(self._reader.ties.one_sided.get(guard, ())):
+                self.guards += filter(self._is_new, self._required("uses for the target", name, guard.source))
 
     def _is_settled(self, guard: Guard) -> bool:
-        return self._setting.port is not None and self._target in guard.chain.listed
+        return self._planner.port is not None and self._target in guard.chain.listed
 
     def _tied_to_settled(self, guard: Guard) -> Iterator[Guard]:
         """Yield what is tied to those of the model's branches that the target may newly come to in a settled guard."""
@@ -133,31 +142,46 @@ class _Attempt:
             yield from self._defining_its_macros(branch)
 
     def _testing_its_macros(self, branch: Branch) -> Iterator[Guard]:
-        for macro, testers in self._setting.project.users_by_macro(branch):
-            if self._is_new(("testers", macro)):
+        for name in branch.defines:
+            if self._is_new(("testers", name, branch.source)):
+                testers = self._planner.project.testers(name, branch.source)
                 yield from (tester.guard for tester in testers if self._target in tester.may_reach)
 
     def _enter(self, branch: Branch) -> Iterator[Guard]:
-        """Note what the target meets in a branch. Yield its nested guards, and those that declare what it uses."""
-        project, move = self._setting.project, self.move
-        contents = self._setting.reader.read(branch, self._target, self._model)
-        move.entered.append(branch)
-        move.obstacles += contents.obstacles[:1]
-        for name, place in contents.builtins.items():
-            move.builtins.setdefault(name, place)
+        """Note what the target meets in a branch. Yield its nested guards, and those that decide on what it uses."""
+        contents, source = self._reader.read(branch), branch.source
+        self.move.entered.add(branch)
+        self.move.obstacles += contents.obstacles[:1]
         if contents.doubts:
-            move.doubts[branch] = f"{contents.doubts[0]}, which only a compiler can judge"
+            self.move.doubts[branch] = f"{contents.doubts[0]}, which only a compiler can judge"
         yield from branch.nested
-        for name, guards in contents.needs.items():
-            if self._is_new(("declarations", name, branch.source)):
-                yield from (guard for guard in guards if project.are_compiled_together(branch.source, guard.source))
+        counted_on = list(contents.guards)
+        for name in sorted(contents.names):
+            yield from self._required("declares for the model", name, source)
+            # The branch was written for the values that the model has.
+            for guard in self._reader.ties.guards("declares for both", name, source):
+                if "static_assert" in contents.names or guard in self._planner.value_guards:
+                    counted_on.append(guard)
+        yield from filterfalse(self._is_settled, counted_on)
+
+    def _required(self, tie: Tie, name: str, source: CodeFile) -> Iterator[Guard]:
+        """Yield the guards that must follow, or else a file would lack a name or have it twice."""
+        guards = self._reader.ties.guards(tie, name, source)
+        for guard in guards if guards and self._is_new((tie, name, source)) else ():
+            if self._is_settled(guard):
+                self.move.obstacles.append(f"needs an edit at {guard.place} for {name}, but is already named there")
+            yield guard
 
     def _defining_its_macros(self, branch: Branch) -> Iterator[Guard]:
         """Yield where the condition's macros are defined, if they hold for all peers. That is the place to mend."""
         for macro in branch.macros:
             alike = macro.alike(self._model)
-            if self._peers <= alike and self._target not in alike and self._is_new(("definers", macro.lineage)):
-                for definer in self._setting.project.references.definers[macro.lineage]:
+            if (
+                self._peers <= alike
+                and self._target not in alike
+                and self._is_new(("definers", macro.name, branch.source))
+            ):
+                for definer in self._planner.project.definers(macro.name, branch.source):
                     yield from self._separating(definer.guard)
 
     def _separating(self, guard: Guard) -> Iterator[Guard]:
@@ -167,13 +191,16 @@ class _Attempt:
                 yield each
 
     def _align(self, guard: Guard) -> None:
-        """Find the edits that make the target follow the model in one guard. Raises _Obstacle."""
+        """Find the edits that make the target follow the model in one guard. Raises _CannotFollow."""
+        is_moved = not self._is_settled(guard) or any(branch in self.move.entered for branch in guard.branches)
+        if is_moved and guard in self._planner.value_guards:
+            raise _CannotFollow(f"would get the value that {guard.place} picks for {self._model}")
         if self._is_settled(guard):
             return
         if self._model not in guard.may_reach:
             around = [each for each in guard.ancestors() if each in self._seen or self._is_settled(each)]
             if not around:
-                raise _Obstacle(f"would change its branch at {guard.place}, where no listed chip comes")
+                raise _CannotFollow(f"would change its branch at {guard.place}, where no listed chip comes")
             return
         peers = self._peers & guard.may_reach
         with_model = peers & guard.chain.alike(self._model)
@@ -181,7 +208,7 @@ class _Attempt:
             if self._model in branch.may_reach and branch.condition.depends_on_target:
                 self._align_branch(branch, peers, with_model)
         if with_model != peers and not _is_one_special_case(guard.chain, self._target, peers, with_model):
-            raise _Obstacle(f"{_choice(peers, with_model)} at {guard.place}")
+            raise _CannotFollow(f"{_choice(peers, with_model)} at {guard.place}")
 
     def _align_branch(self, branch: Branch, peers: TargetSet, with_model: TargetSet) -> None:
         target, model = self._target, self._model
@@ -190,34 +217,34 @@ class _Attempt:
         if target in condition.truth.alike(model):
             return
         if with_model != peers:
-            raise _Obstacle(f"{_choice(peers, with_model)} at {branch.place}")
-        refusal = self._setting.protection(branch.source) or _silenced(branch, target, self._setting.port)
+            raise _CannotFollow(f"{_choice(peers, with_model)} at {branch.place}")
+        refusal = self._planner.protection(branch.source) or _silenced(branch, target, self._planner.port)
         if refusal:
-            raise _Obstacle(f"needs an edit at {branch.place}, but {refusal}")
+            raise _CannotFollow(f"needs an edit at {branch.place}, but {refusal}")
         found = sites.find(branch, macros, target, model)
         if not found:
-            raise _Obstacle(f"can't be added to the condition at {branch.place} without changing it for others")
+            raise _CannotFollow(f"can't be added to the condition at {branch.place} without changing it for others")
         self.move.sites[branch] = found
 
 
-@remembered
+@catalog.derived
 def _peers_and_models(chain: Chain, target: Target) -> tuple[TargetSet, TargetSet]:
-    """Return a target's peers in a chain, and those of them that it may follow. Raises _Obstacle."""
+    """Return a target's peers in a chain, and those of them that it may follow. Raises _CannotFollow."""
     peers = (target_sets.kin(target) & chain.named & chain.may_reach) - chain.alike(target)
     if not peers:
-        raise _Obstacle("parts from chips that this condition does not name")
+        raise _CannotFollow("parts from chips that this condition does not name")
     with_oldest = peers & chain.alike(peers.oldest())
     if with_oldest != peers:
-        raise _Obstacle(_choice(peers, with_oldest))
+        raise _CannotFollow(_choice(peers, with_oldest))
     if not peers & target_sets.current():
-        raise _Obstacle("is newer than the retired chips here, which may be listed for a fault of their own")
+        raise _CannotFollow("is newer than the retired chips here, which may be listed for a fault of their own")
     if target not in target_sets.generics():
         return peers, peers & target_sets.current()
     # A generic has the instructions of its oldest members. A list of only later ones is about something newer.
     oldest = catalog.processor(target_sets.kin(target).oldest())
     models = [peer for peer in peers if catalog.processor(peer).architectures == oldest.architectures]
     if not models:
-        raise _Obstacle(f"also runs on {oldest.name}, whose architecture this list leaves out")
+        raise _CannotFollow(f"also runs on {oldest.name}, whose architecture this list leaves out")
     return peers, TargetSet.of(*models)
 
 

@@ -12,7 +12,7 @@ from offloadarch.sources.macros import header_macros
 from offloadarch.sources.target_sets import NO_TARGETS, TargetSet
 
 
-class Rewrite(NamedTuple):
+class NewCondition(NamedTuple):
     # What replaces the file's text from `start` to the condition's end.
     text: str
     start: int
@@ -32,30 +32,30 @@ class _Shorthand(NamedTuple):
     needed_builtin: str | None = None
 
 
-def rewrite(branch: Branch, added: Mapping[Site, TargetSet]) -> Rewrite:
+def rewrite(branch: Branch, added: Mapping[Site, TargetSet]) -> NewCondition:
     """Return a branch's condition with some targets added at each site."""
     directive, start = branch.directive, branch.directive.start
     if directive.tests_one_name:  # an #ifdef has no room for a second macro, so it becomes an #if
         keyword = "elif" if directive.keyword.startswith("elif") else "if"
         start = branch.source.code.index(directive.keyword, directive.at)
-        return Rewrite(f"{keyword} {sites.grown(branch.text, added)}", start)
+        return NewCondition(f"{keyword} {sites.grown(branch.text, added)}", start)
     text = branch.source.text[start : directive.end]
     longer = sites.grown(text, added)
     (site, targets), *other_sites = added.items()
     if other_sites or not site.listed:
-        return Rewrite(longer, start)
+        return NewCondition(longer, start)
     wanted = site.listed | targets
     shorthand = next((each for each in _shorthands_for(wanted) if _suits(each, branch)), None)
     if shorthand is None:
-        return Rewrite(longer, start)
+        return NewCondition(longer, start)
     retired = shorthand.targets - wanted
     is_for_the_list = site.form == "any" and bool(branch.may_enter & site.listed)
     replacement = shorthand.text if is_for_the_list else None
     has_comment = "/" in text[site.start : site.end]
     if not branch.guard.has_header or has_comment:
-        return Rewrite(longer, start, None if retired else replacement)
+        return NewCondition(longer, start, None if retired else replacement)
     test = shorthand.text if site.form == "any" else _negated(shorthand.text)
-    return Rewrite(text[: site.start] + test + text[site.end :], start, replacement, retired)
+    return NewCondition(text[: site.start] + test + text[site.end :], start, replacement, retired)
 
 
 def _negated(test: str) -> str:

@@ -10,7 +10,6 @@ from offloadarch.sources.condition import anonymous, evaluate
 from offloadarch.sources.expression import END, Token
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.macros import Macro
-from offloadarch.sources.memo import remembered
 from offloadarch.sources.source_file import SPLICE
 from offloadarch.sources.target_sets import NO_TARGETS, Target, TargetSet
 
@@ -38,7 +37,9 @@ def find(branch: Branch, macros: tuple[Macro, ...], target: Target, model: Targe
     code = branch.text if directive.tests_one_name else branch.source.code[directive.start : directive.end]
     # Unless it is in parentheses, the body of a #define binds to whatever stands beside the macro's name.
     can_grow = directive.keyword != "define" or _is_in_parentheses(code)
-    if not can_grow or _NAME_OVER_TWO_LINES.search(code):
+    # An #ifdef is written anew, which would lose a comment before its name.
+    has_comment = directive.tests_one_name and "/" in branch.source.text[directive.at : directive.end]
+    if has_comment or not can_grow or _NAME_OVER_TWO_LINES.search(code):
         return []
     return _checked_sites(code if macros else anonymous(code), macros, target, model)
 
@@ -64,14 +65,14 @@ def moves_only(target: Target, model: Target, old: str, new: str, macros: tuple[
     return target in after.alike(model) and after.agrees_with(before, others)
 
 
-@remembered
+@catalog.derived
 def _checked_sites(code: str, macros: tuple[Macro, ...], target: Target, model: Target) -> list[Site]:
     sites = list(_Tokens(code, macros).sites(target, model))
     new_code = grown(code, dict.fromkeys(sites, TargetSet.of(target)))
     return sites if moves_only(target, model, code.replace(SPLICE, ""), new_code.replace(SPLICE, ""), macros) else []
 
 
-@remembered
+@catalog.derived
 def _tests(targets: TargetSet, form: Form, uses_defined: bool) -> str:
     macros = [catalog.processor(target).macro for target in targets]
     joint = " && !" if form == "none" else " || "

@@ -5,8 +5,8 @@ import os
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from offloadarch.commands.audit.fixes import patch
@@ -17,7 +17,7 @@ from offloadarch.core.target_id import TargetId
 from offloadarch.core.vendor import vendor_of
 from offloadarch.sources.guard import Branch
 from offloadarch.sources.project import Project
-from offloadarch.sources.source_file import Source
+from offloadarch.sources.source_file import CodeFile
 from offloadarch.sources.target_sets import Target
 from offloadarch.support import process
 from offloadarch.support.progress import Progress
@@ -30,22 +30,7 @@ _ERROR_LINE = re.compile(r".*\berror\b.*", re.IGNORECASE)
 _REFUSED_TARGET = re.compile(r"offload-arch|target ID")
 
 
-class Build(NamedTuple):
-    """A build's commands by the real path of each source, and how to run them."""
-
-    compilations: Mapping[str, list[Compilation]]
-    at_once: int | None
-    progress: Progress
-
-
-class _Trial(NamedTuple):
-    # The first error, if there was one.
-    error: str
-    # The branches in doubt that the compiler came to.
-    compiled: frozenset[Branch] = frozenset()
-
-
-class _Attempt(NamedTuple):
+class _Batch(NamedTuple):
     """Some moves of one target, to be tried on top of that target's admitted moves."""
 
     moves: list[Move]
@@ -57,12 +42,15 @@ class _Attempt(NamedTuple):
 
 
 class TrialBuild:
-    def __init__(self, project: Project, build: Build, edited: Collection[str]) -> None:
-        """`edited` has the paths of the files that the project holds with earlier fixes, which are not on disk."""
+    def __init__(
+        self, project: Project, commands: Mapping[str, list[Compilation]], at_once: int | None, progress: Progress
+    ) -> None:
+        """`commands` has the build's commands by the real path of each source."""
         self._project = project
         self._reader = SourceReader()
-        self._build = build
-        self._edited = [walk.source for walk in project.walks.values() if walk.source.path in edited]
+        self._commands = commands
+        self._at_once = at_once
+        self._progress = progress
 
     def check(self, moves: Sequence[Move]) -> None:
         """Give an obstacle to each move that does not compile, and clear the doubts that the compiler has settled.
@@ -73,71 +61,72 @@ class TrialBuild:
         for move in moves:
             if self._compilations([move]):
                 by_target[move.target].append(move)
-        stacks = [[_Attempt(its_moves, admitted=[])] for its_moves in by_target.values()]
+        stacks = [[_Batch(its_moves, admitted=[])] for its_moves in by_target.values()]
         while stacks:
-            attempts = [stack.pop() for stack in stacks]
-            for stack, attempt, trial in zip(stacks, attempts, self._compile(attempts), strict=True):
-                stack += _conclude(attempt, trial)
+            batches = [stack.pop() for stack in stacks]
+            for stack, batch, outcomes in zip(stacks, batches, self._compile(batches), strict=True):
+                stack += _conclude(batch, outcomes)
             stacks = [stack for stack in stacks if stack]
 
     def _compilations(self, moves: Sequence[Move]) -> list[GpuSource]:
         """Return the commands for the sources that include a guard of these moves."""
         files = {branch.source for move in moves for branch in (*move.sites, *move.entered)}
-        sources = sorted({path for file in files for path in self._project.includers(file)})
-        commands = (each for path in sources for each in self._build.compilations.get(path, ()))
+        sources = sorted({os.path.realpath(each.path) for file in files for each in self._project.includers(file)})
+        commands = (each for path in sources for each in self._commands.get(path, ()))
         return list(self._reader.for_vendor(commands, vendor_of(moves[0].target)))
 
-    def _compile(self, attempts: Sequence[_Attempt]) -> list[_Trial]:
+    def _compile(self, batches: Sequence[_Batch]) -> list[list[process.Outcome | OSError]]:
         with tempfile.TemporaryDirectory() as folder:
-            batches = [self._jobs(attempt, tempfile.mkdtemp(dir=folder)) for attempt in attempts]
-            jobs = [job for batch in batches for job in batch]
+            jobs = [self._jobs(batch, tempfile.mkdtemp(dir=folder)) for batch in batches]
             try:
-                outcomes = iter(process.run_many(jobs, SECONDS_FOR_A_SOURCE, self._build.at_once, self._build.progress))
+                outcomes = iter(process.run_many([*chain(*jobs)], SECONDS_FOR_A_SOURCE, self._at_once, self._progress))
             except OSError as error:
-                return [_Trial(f"{error.filename} can't be run: {error.strerror}")] * len(attempts)
-        pairs = zip(attempts, batches, strict=True)
-        return [_judge(list(islice(outcomes, len(batch))), attempt.doubted) for attempt, batch in pairs]
+                return [[error]] * len(batches)
+        return [list(islice(outcomes, len(its_jobs))) for its_jobs in jobs]
 
-    def _jobs(self, attempt: _Attempt, folder: str) -> list[process.Job]:
-        changes: dict[Source, list[patch.Change]] = {source: [] for source in self._edited}
-        changes |= patch.changes([*attempt.admitted, *attempt.moves])
-        for number, branch in enumerate(attempt.doubted):
+    def _jobs(self, batch: _Batch, folder: str) -> list[process.Job]:
+        changes: dict[CodeFile, list[patch.Change]] = {source: [] for source in self._project.edited_files()}
+        changes |= patch.changes([*batch.admitted, *batch.moves])
+        for number, branch in enumerate(batch.doubted):
             changes.setdefault(branch.source, []).append(_mark(branch, number))
         overlay = _write_overlay(folder, changes)
         jobs = []
-        for number, source in enumerate(self._compilations(attempt.moves)):
-            command = source.trial_command(TargetId.parse(attempt.moves[0].target), os.path.join(folder, f"{number}.o"))
+        for number, source in enumerate(self._compilations(batch.moves)):
+            command = source.trial_command(TargetId.parse(batch.moves[0].target), os.path.join(folder, f"{number}.o"))
             jobs.append(source.job([*command, "-ivfsoverlay", overlay]))
         return jobs
 
 
-def _conclude(attempt: _Attempt, trial: _Trial) -> list[_Attempt]:
-    """Note a trial's result in its moves. Return what is still to be tried, with the first attempt last."""
-    moves, admitted = attempt
-    if not trial.error:
+def _conclude(batch: _Batch, outcomes: Sequence[process.Outcome | OSError]) -> list[_Batch]:
+    """Note a trial's result in its moves. Return what is still to be tried, with the first batch last."""
+    moves, admitted = batch
+    error = next(filter(None, map(_error_in, outcomes)), None)
+    if error is None:
+        output = "".join(outcome.output for outcome in outcomes if isinstance(outcome, process.Outcome))
+        marks = set(re.findall(rf"warning: {_MARK}([0-9]+)", output))
+        compiled = {branch for number, branch in enumerate(batch.doubted) if str(number) in marks}
         for move in moves:
-            unsettled = {branch: why for branch, why in move.doubts.items() if branch not in trial.compiled}
+            unsettled = {branch: why for branch, why in move.doubts.items() if branch not in compiled}
             move.doubts = {branch: f"{why}, and this build does not compile it" for branch, why in unsettled.items()}
         admitted += [move for move in moves if not move.doubts]
-    elif len(moves) == 1 or _REFUSED_TARGET.search(trial.error):
+    elif len(moves) == 1 or _REFUSED_TARGET.search(error):
         for move in moves:
-            move.obstacles.append(f"does not compile with it: {trial.error}")
+            move.obstacles.append(f"does not compile with it: {error}")
     else:
         middle = len(moves) // 2
-        return [_Attempt(moves[middle:], admitted), _Attempt(moves[:middle], admitted)]
+        return [_Batch(moves[middle:], admitted), _Batch(moves[:middle], admitted)]
     return []
 
 
-def _judge(outcomes: Sequence[process.Outcome | process.RanAway], doubted: Sequence[Branch]) -> _Trial:
-    compiled: set[Branch] = set()
-    for outcome in outcomes:
-        if isinstance(outcome, process.RanAway):
-            return _Trial(f"the compiler was stopped, as {outcome}")
-        if outcome.status != 0:
-            line = _ERROR_LINE.search(outcome.output)
-            return _Trial(line[0].strip().rstrip(".") if line else f"exit status {outcome.status}")
-        compiled.update(doubted[int(number)] for number in re.findall(rf"warning: {_MARK}([0-9]+)", outcome.output))
-    return _Trial("", frozenset(compiled))
+def _error_in(outcome: process.Outcome | OSError) -> str | None:
+    if isinstance(outcome, process.RanAway):
+        return f"the compiler was stopped, as {outcome}"
+    if isinstance(outcome, OSError):
+        return f"{outcome.filename} can't be run: {outcome.strerror}"
+    if outcome.status == 0:
+        return None
+    line = _ERROR_LINE.search(outcome.output)
+    return line[0].strip().rstrip(".") if line else f"exit status {outcome.status}"
 
 
 def _mark(branch: Branch, number: int) -> patch.Change:
@@ -146,7 +135,7 @@ def _mark(branch: Branch, number: int) -> patch.Change:
     return patch.Change(next_line, next_line, text)
 
 
-def _write_overlay(folder: str, changes: Mapping[Source, list[patch.Change]]) -> str:
+def _write_overlay(folder: str, changes: Mapping[CodeFile, list[patch.Change]]) -> str:
     """Write the changed files into a folder, and return the path of a file that tells clang to read them instead."""
     entries = []
     for number, (source, its_changes) in enumerate(changes.items()):

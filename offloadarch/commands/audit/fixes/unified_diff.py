@@ -3,33 +3,47 @@
 import difflib
 import os
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
-from offloadarch.commands.audit.fixes.patch import Change, applied
+from offloadarch.commands.audit.fixes.patch import ChangedFile
 
 # As in difflib: what happens to the old lines from one index to another, and the indexes of the new lines.
 _Opcode = tuple[Literal["replace", "delete", "insert", "equal"], int, int, int, int]
+_CONTINUED = re.compile(r"\\[ \t]*\r?\n")
 
 
-class _KnownDifferences(difflib.SequenceMatcher[str]):
-    """Lets difflib group differences that are known. Its own search is quadratic, and took 22 s for 80,000 lines."""
+class _PairedLines(difflib.SequenceMatcher[str]):
+    """Pairs the logical lines of two texts in their order. difflib's own search is quadratic."""
 
-    def __init__(self, opcodes: list[_Opcode]) -> None:
+    def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__()
-        self._known = opcodes
+        self._old, self._new = old, new
 
     def get_opcodes(self) -> list[_Opcode]:
-        return self._known
+        old, new = self._old, self._new
+        opcodes: list[_Opcode] = []
+        old_done = new_done = 0
+        for (old_start, old_end), (new_start, new_end) in zip(_logical(old), _logical(new), strict=True):
+            if old[old_start:old_end] == new[new_start:new_end]:
+                continue
+            # A condition may run over several lines, of which only some change.
+            while old[old_start] == new[new_start]:
+                old_start, new_start = old_start + 1, new_start + 1
+            while old[old_end - 1] == new[new_end - 1]:
+                old_end, new_end = old_end - 1, new_end - 1
+            opcodes.append(("equal", old_done, old_start, new_done, new_start))
+            opcodes.append(("replace", old_start, old_end, new_start, new_end))
+            old_done, new_done = old_end, new_end
+        return [*opcodes, ("equal", old_done, len(old), new_done, len(new))]
 
 
-def of_file(name: str, text: str, changes: Sequence[Change]) -> bytes:
-    old, new = _lines(text), _lines(applied(text, changes))
+def of_file(name: str, file: ChangedFile) -> bytes:
+    old, new = _lines(file.old_text), _lines(file.new_text)
     name = os.fsencode(name.replace(os.sep, "/")).decode("latin-1")
     rows = [f"--- {_quoted('a/' + name)}\n", f"+++ {_quoted('b/' + name)}\n"]
-    for hunk in _KnownDifferences(list(_opcodes(old, new, changes))).get_grouped_opcodes():
+    for hunk in _PairedLines(old, new).get_grouped_opcodes():
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = hunk[0], hunk[-1]
         rows.append(f"@@ -{old_start + 1},{old_end - old_start} +{new_start + 1},{new_end - new_start} @@\n")
         for kind, old_from, old_to, new_from, new_to in hunk:
@@ -45,34 +59,10 @@ def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def _opcodes(old: list[str], new: list[str], changes: Sequence[Change]) -> Iterator[_Opcode]:
-    old_done = new_done = 0
-    for old_start, old_end, growth in _changed_lines(old, changes):
-        new_start = new_done + old_start - old_done
-        new_end = new_start + old_end - old_start + growth
-        # A condition may run over several lines, of which only some change.
-        while old[old_start] == new[new_start]:
-            old_start, new_start = old_start + 1, new_start + 1
-        while old[old_end - 1] == new[new_end - 1]:
-            old_end, new_end = old_end - 1, new_end - 1
-        yield "equal", old_done, old_start, new_done, new_start
-        yield "replace", old_start, old_end, new_start, new_end
-        old_done, new_done = old_end, new_end
-    yield "equal", old_done, len(old), new_done, len(new)
-
-
-def _changed_lines(lines: list[str], changes: Sequence[Change]) -> list[tuple[int, int, int]]:
-    """Return the start and end of each run of lines that the changes touch, and how many lines it gains."""
-    line_ends = list(accumulate(map(len, lines)))
-    runs: list[tuple[int, int, int]] = []
-    for change in sorted(changes):
-        start, end = bisect_right(line_ends, change.start), bisect_right(line_ends, change.end - 1) + 1
-        growth = change.text.count("\n") - (end - start - 1)
-        if runs and start < runs[-1][1]:  # to git, a file whose lines end in CR is one long line
-            start, _, earlier_growth = runs.pop()
-            growth += earlier_growth
-        runs.append((start, end, growth))
-    return runs
+def _logical(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each run of lines that backslashes join."""
+    ends = (number for number, line in enumerate(lines[:-1], 1) if "\\" not in line or not _CONTINUED.search(line))
+    return pairwise([0, *ends, len(lines)])
 
 
 def _rows(sign: str, lines: list[str]) -> list[str]:

@@ -18,13 +18,15 @@ from offloadarch.commands.audit.rules import (
 )
 from offloadarch.sources.file_walk import FileWalk
 from offloadarch.sources.guard import Guard
+from offloadarch.sources.macro_index import MacroIndex
 from offloadarch.sources.project import Project
 from offloadarch.sources.target_sets import TargetSet
 
 
-def findings(project: Project, selected: TargetSet) -> Iterator[Finding]:
+def findings(index: MacroIndex, selected: TargetSet) -> Iterator[Finding]:
     """Yield the findings of the rules that have no fix."""
-    yield from removed_macro.find(project, selected)
+    project = index.project
+    yield from removed_macro.find(index, selected)
     for walk in project.own_walks():
         yield from arch_name.find(walk.source)
         yield from processor_name.find(walk.source)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from offloadarch.commands.audit.findings import Finding
-from offloadarch.sources.source_file import Source
+from offloadarch.sources.source_file import CodeFile
 
 RULE = "arch-name"
 _FIELD = "gcnArchName"
@@ -18,7 +18,7 @@ _MESSAGE = (
 )
 
 
-def find(source: Source) -> Iterator[Finding]:
+def find(source: CodeFile) -> Iterator[Finding]:
     """Yield a finding at a file's first use of the field. Its uses are the file's strings that start with "gfx"."""
     first = source.code.find(_FIELD)
     if first < 0 or source.silences(first, first + len(_FIELD), RULE):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from offloadarch.commands.audit.aims import Aims
-from offloadarch.commands.audit.assembly_judge import NO_COMPILER, AssemblyJudge, Judgement
+from offloadarch.commands.audit.assembly_judge import NO_COMPILER, AssemblyFault, AssemblyJudge
 from offloadarch.commands.audit.findings import Finding
 from offloadarch.sources.builds import Builds
 from offloadarch.sources.guard import Point
@@ -20,35 +20,36 @@ RULE = "bad-asm"
 _FOREIGN = "it is no AMD instruction, and may be for the host or for NVIDIA"
 
 
-class _Fault(NamedTuple):
+class _BadInstruction(NamedTuple):
     point: Point
-    instruction: str
+    text: str
 
 
-class _Refusal(NamedTuple):
+class _Encounter(NamedTuple):
+    """A target comes to a bad instruction in a statement, and the assembler gives this reason."""
+
     target: Target
     statement: Statement
-    error: str
+    reason: str
 
 
 def find(finder: AssemblyFinder, builds: Builds, judge: AssemblyJudge, aims: Aims, notes: list[Note]) -> list[Finding]:
-    reached = _statements_to_check(finder, judge, aims)
-    faults: dict[_Fault, list[_Refusal]] = defaultdict(list)
+    bad: dict[_BadInstruction, list[_Encounter]] = defaultdict(list)
     unchecked: dict[str, dict[Place, None]] = defaultdict(dict)
-    for target, statements in reached.items():
+    for target, statements in _statements_to_check(finder, judge, aims).items():
         # A macro that does not assemble is reported where it is defined, and not at each use.
         in_macros: dict[tuple[Point, str], Point] = {}
-        for statement, judgement in _not_fine(statements, target, builds, judge):
-            if not judgement.error:
-                unchecked[judgement.unchecked][statement.point.place] = None
+        for statement, fault in _faults(statements, target, builds, judge):
+            if not fault.instruction:
+                unchecked[fault.reason][statement.point.place] = None
                 continue
-            keys = ((origin, judgement.instruction) for origin in statement.origins)
+            keys = ((origin, fault.instruction) for origin in statement.origins)
             point = next((in_macros[key] for key in keys if key in in_macros), statement.point)
             if statement.within:
-                in_macros[statement.within.point, judgement.instruction] = point
-            faults[_Fault(point, judgement.instruction)].append(_Refusal(target, statement, judgement.error))
+                in_macros[statement.within.point, fault.instruction] = point
+            bad[_BadInstruction(point, fault.instruction)].append(_Encounter(target, statement, fault.reason))
     notes += _notes(unchecked)
-    return [_finding(fault, refusals) for fault, refusals in _without_repeats(faults).items()]
+    return list(_findings(bad))
 
 
 def _statements_to_check(finder: AssemblyFinder, judge: AssemblyJudge, aims: Aims) -> dict[Target, list[Statement]]:
@@ -56,40 +57,40 @@ def _statements_to_check(finder: AssemblyFinder, judge: AssemblyJudge, aims: Aim
     owns = finder.index.project.owns
     targets = [*aims.named, *(aims.port or ())]
     reached = {target: [each for each in finder.statements(target) if owns(each.point.source)] for target in targets}
-    judge.prepare({target: statements for target, statements in reached.items() if statements})
+    judge.prepare(reached)
     if aims.port is None:
         return reached
     # The project builds for the model, so what does not assemble for that one either is never instantiated.
     target, model = aims.port
-    unused = {statement for statement in reached[model] if judge.judge(statement, model).error}
+    unused = {statement for statement in reached[model] if judge.is_refused(statement, model)}
     return {target: [statement for statement in reached[target] if statement not in unused]}
 
 
-def _without_repeats(faults: Mapping[_Fault, list[_Refusal]]) -> dict[_Fault, list[_Refusal]]:
-    """Leave out the silenced faults, and join those of one branch that differ only in their operands."""
-    firsts: dict[object, _Fault] = {}
-    joined: dict[_Fault, list[_Refusal]] = defaultdict(list)
-    for fault, refusals in faults.items():
-        if not _is_silenced(fault.point):
-            errors = frozenset((refusal.target, refusal.error) for refusal in refusals)
-            kind = (fault.point.source, fault.point.branch, fault.instruction.split()[0], errors)
-            joined[firsts.setdefault(kind, fault)] += refusals
-    return joined
+def _findings(bad: Mapping[_BadInstruction, list[_Encounter]]) -> Iterator[Finding]:
+    """Yield one finding for the instructions of a branch that differ only in their operands."""
+    alike: dict[object, list[_BadInstruction]] = defaultdict(list)
+    for (point, text), encounters in bad.items():
+        if not _is_silenced(point):
+            reasons = frozenset((each.target, each.reason) for each in encounters)
+            alike[point.source, point.branch, text.split()[0], reasons].append(_BadInstruction(point, text))
+    for instructions in alike.values():
+        point, text = instructions[0]
+        encounters = [each for instruction in instructions for each in bad[instruction]]
+        targets = TargetSet.of(*(each.target for each in encounters))
+        message = f"`{decoded(text)}` does not assemble for {targets}: {encounters[0].reason}."
+        uses = dict.fromkeys(each.statement.point.place for each in encounters if each.statement.point != point)
+        yield Finding(*point.place, RULE, "error", message, tuple(targets), uses=tuple(uses))
 
 
-def _not_fine(
+def _faults(
     statements: list[Statement], target: Target, builds: Builds, judge: AssemblyJudge
-) -> Iterator[tuple[Statement, Judgement]]:
+) -> Iterator[tuple[Statement, AssemblyFault]]:
     """Yield the statements that the target really comes to, and that fail or could not be checked."""
     for statement in sorted(statements, key=lambda statement: builds.index.order(statement.point)):
-        judgement = judge.judge(statement, target)
-        if not judgement.error and not judgement.unchecked:
-            continue
-        settings = _settings_coming_to(statement, target, builds)
-        if judgement.error and not judgement.is_for_amd and not _is_meant_for(statement, settings is TRUE):
-            judgement = Judgement(unchecked=_FOREIGN)
-        if settings is not FALSE:
-            yield statement, judgement
+        fault = judge.fault(statement, target)
+        if fault and (settings := _settings_coming_to(statement, target, builds)) is not FALSE:
+            is_foreign = not fault.is_for_amd and not _is_meant_for(statement, settings is TRUE)
+            yield statement, AssemblyFault(_FOREIGN) if is_foreign else fault
 
 
 def _settings_coming_to(statement: Statement, target: Target, builds: Builds) -> Formula | None:
@@ -110,13 +111,6 @@ def _is_meant_for(statement: Statement, is_always_met: bool) -> bool:
         return any(branch.guard.depends_on_target for branch in branches)
     named = ((branch.condition.listed | branch.condition.families, branch.may_enter) for branch in branches)
     return any(may_enter <= targets for targets, may_enter in named)
-
-
-def _finding(fault: _Fault, refusals: list[_Refusal]) -> Finding:
-    targets = TargetSet.of(*(refusal.target for refusal in refusals))
-    message = f"`{decoded(fault.instruction)}` does not assemble for {targets}: {refusals[0].error}."
-    uses = dict.fromkeys(each.statement.point.place for each in refusals if each.statement.point != fault.point)
-    return Finding(*fault.point.place, RULE, "error", message, tuple(targets), uses=tuple(uses))
 
 
 def _is_silenced(point: Point) -> bool:

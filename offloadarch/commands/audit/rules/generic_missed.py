@@ -9,7 +9,6 @@ from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.chain import Chain
 from offloadarch.sources.guard import Branch, Guard
-from offloadarch.sources.memo import remembered
 from offloadarch.sources.target_sets import NO_TARGETS, Target, TargetSet
 
 # How much of a branch is searched for words that tell what it is about.
@@ -36,7 +35,7 @@ def find(guard: Guard, chain: Chain, selected: TargetSet) -> list[Miss]:
     ]
 
 
-@remembered
+@catalog.derived
 def by_branch(partings: Iterable[Parting]) -> list[tuple[int, str, TargetSet]]:
     """Return the position of each branch, a sentence about its partings, and their generics."""
     found: dict[int, tuple[TargetSet, TargetSet]] = {}
@@ -49,7 +48,7 @@ def by_branch(partings: Iterable[Parting]) -> list[tuple[int, str, TargetSet]]:
     ]
 
 
-@remembered
+@catalog.derived
 def _partings(chain: Chain, selected: TargetSet) -> list[Parting]:
     found = []
     unlisted = (selected & chain.may_reach) - chain.listed
@@ -66,7 +65,7 @@ def _partings(chain: Chain, selected: TargetSet) -> list[Parting]:
     return found
 
 
-@remembered
+@catalog.derived
 def _is_fault(parting: Parting, listed: TargetSet, words: frozenset[str]) -> bool:
     """Return whether the members are listed for anything but a capability that the generic really lacks."""
     capabilities = catalog.capabilities().values()

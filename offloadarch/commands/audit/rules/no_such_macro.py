@@ -7,7 +7,6 @@ from offloadarch.core import catalog
 from offloadarch.core.vendor import naming
 from offloadarch.sources import target_sets
 from offloadarch.sources.guard import Branch
-from offloadarch.sources.memo import remembered
 from offloadarch.support.wording import suggestion
 
 
@@ -21,13 +20,14 @@ def find(branch: Branch, defined_in_file: Collection[str]) -> Iterator[Finding]:
             yield Finding(*branch.place, "no-such-macro", "error", message, replacement=meant)
 
 
-@remembered
+@catalog.derived
 def _advice(name: str) -> tuple[str, str | None]:
     """Return a sentence of advice, and the macro that was meant if there is no doubt about it."""
     tidy = f"__{name.strip('_').lower()}__"
     if tidy in target_sets.by_processor_macro():
         return f"If you mean {tidy}, check that the branch compiles for it: it never has.", tidy
-    for chip in catalog.with_macros():
-        if naming(chip.name).corrected(tidy.strip("_")) == chip.name:
-            return f"Old kernels report that name for {chip.name}, whose macro is {chip.macro}.", None
+    name_in_macro = tidy.strip("_")
+    chip = catalog.processor(naming(name_in_macro).corrected(name_in_macro))
+    if chip.name != name_in_macro:
+        return f"Old kernels report that name for {chip.name}, whose macro is {chip.macro}.", None
     return suggestion(name, target_sets.by_processor_macro()), None

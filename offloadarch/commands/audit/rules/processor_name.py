@@ -8,14 +8,14 @@ import re
 from collections.abc import Iterator
 
 from offloadarch.commands.audit.findings import Finding
-from offloadarch.sources.source_file import Source
+from offloadarch.sources.source_file import CodeFile
 
 RULE = "processor-name"
 _MACRO = re.compile(r"__amdgcn_(?:processor|target_id)__\b")
 _ONLY_TESTED = re.compile(r"(?:\bdefined[\s(]*|#\s*(?:ifn?def|elifn?def|define|undef)\s+|\w)\Z")
 
 
-def find(source: Source) -> Iterator[Finding]:
+def find(source: CodeFile) -> Iterator[Finding]:
     """Yield one finding for a file that reads the name, with the file's later reads as its uses."""
     reads = [found for found in _MACRO.finditer(source.code) if _is_read(source, found.start())]
     if not reads:
@@ -28,6 +28,6 @@ def find(source: Source) -> Iterator[Finding]:
     yield Finding(*first, RULE, "warning", message, uses=tuple(others))
 
 
-def _is_read(source: Source, offset: int) -> bool:
+def _is_read(source: CodeFile, offset: int) -> bool:
     is_only_tested = _ONLY_TESTED.search(source.code, max(0, offset - 80), offset)
     return not is_only_tested and not source.silences(offset, offset, RULE)

@@ -5,7 +5,6 @@ from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.chain import Chain
 from offloadarch.sources.guard import Guard
-from offloadarch.sources.memo import remembered
 from offloadarch.sources.target_sets import NO_TARGETS, TargetSet
 
 
@@ -16,7 +15,7 @@ def find(guard: Guard, chain: Chain, selected: TargetSet) -> list[Miss]:
     ]
 
 
-@remembered
+@catalog.derived
 def _by_branch(chain: Chain, selected: TargetSet) -> list[tuple[int, str, TargetSet]]:
     """Return the position of each branch that misses siblings, a sentence about that, and those siblings."""
     found = []

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple
 
 from offloadarch.commands.audit.findings import Finding
 from offloadarch.core import catalog, groups
-from offloadarch.core.rules import rules
+from offloadarch.core.rules import clash, rules
 from offloadarch.core.target_id import TargetId, facts, fault
 from offloadarch.selection.advice import not_an_item
 from offloadarch.selection.items import parse
-from offloadarch.sources.memo import remembered
 from offloadarch.sources.source_file import TextFile
 from offloadarch.support.errors import OffloadArchError
-from offloadarch.vendors.nvidia import rules as nvidia
 
 _AMD_ID = r"gfx[0-9][0-9a-z]{1,5}(?:(?:-[0-9])?-(?:generic|strict|all|[id]c?gpu))?(?::[a-z]{1,9}[+-]?){0,3}"
 _NVIDIA_NUMBER = r"[1-9][0-9]?\.?[0-9][af]?(?:-real|-virtual|\+PTX)?"
@@ -33,13 +30,6 @@ _ASSIGNMENT = re.compile(r"""(?i:targets?|arch\w{0,9})(?::STRING)?[ \t=:"']{1,9}
 _COMMENT = re.compile(r"(?<![^\s])#.*")
 
 
-class _Verdict(NamedTuple):
-    rule: str
-    message: str
-    targets: tuple[str, ...]
-    selection: str | None = None
-
-
 def find(file: TextFile) -> Iterator[Finding]:
     code = _COMMENT.sub(lambda comment: " " * len(comment[0]), file.normalized)
     spans = [found.span() for found in _AMD_LIST.finditer(code)] if "gfx" in code.lower() else []
@@ -48,29 +38,30 @@ def find(file: TextFile) -> Iterator[Finding]:
         words = tuple(_WORD.findall(code, start, end))
         if len(words) == 1 and not _ASSIGNMENT.search(code, max(0, start - 30), start):
             continue
-        for rule, message, targets, selection in _judge(words):
-            if not file.silences(start, end, rule):
-                yield Finding(*file.place(start), rule, "warning", message, targets, selection)
+        for finding in _judge(words):
+            if not file.silences(start, end, finding.rule):
+                yield finding._replace(**file.place(start)._asdict())
 
 
-@remembered
-def _judge(words: tuple[str, ...]) -> list[_Verdict]:
+@catalog.derived
+def _judge(words: tuple[str, ...]) -> list[Finding]:
+    """Return the findings about a list, without their place."""
     targets, problems = _read(words)
     for one, other in combinations(targets, 2):
-        conflict = rules(one).conflict(one, other) if one.processor == other.processor else None
+        conflict = clash(one, other)
         if conflict:
             problems[str(one)] = str(conflict)
-    verdicts = []
+    findings = []
     if problems:
-        verdicts.append(_Verdict("bad-list", " ".join(problems.values()), tuple(problems)))
+        findings.append(Finding("", 0, 0, "bad-list", "warning", " ".join(problems.values()), tuple(problems)))
     items = _shortest_selection(targets)
     has_only_names = len(targets) + len(problems) >= len(set(words))
     if has_only_names and len(items) < len(targets) - 1:
         selection = ";".join(items)
         what = "the sound names in this list" if problems else "this list"
         message = f"{selection} says the same as {what}."
-        verdicts.append(_Verdict("hand-kept-list", message, tuple(map(str, targets)), selection))
-    return verdicts
+        findings.append(Finding("", 0, 0, "hand-kept-list", "warning", message, tuple(map(str, targets)), selection))
+    return findings
 
 
 def _read(words: Sequence[str]) -> tuple[list[TargetId], dict[str, str]]:
@@ -102,7 +93,7 @@ def _problem(word: str, target: TargetId) -> str | None:
         return str(problem)
     if processor.successor:
         return f"{word} is retired; its successor is {processor.successor}."
-    return nvidia.PART.retirement(target)
+    return rules(target).retirement(target)
 
 
 def _shortest_selection(targets: Sequence[TargetId]) -> list[str]:

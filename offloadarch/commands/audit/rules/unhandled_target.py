@@ -12,7 +12,7 @@ from offloadarch.sources.build_failures import Failure, FailureFinder
 from offloadarch.sources.builds import Builds
 from offloadarch.sources.guard import Point
 from offloadarch.sources.logic import FALSE, TRUE, Formula, TooComplex
-from offloadarch.sources.source_file import Place, Source, decoded
+from offloadarch.sources.source_file import CodeFile, Place, decoded
 from offloadarch.sources.target_sets import NO_TARGETS, Target, TargetSet
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import in_brief, listed
@@ -22,7 +22,7 @@ _LONGEST_QUOTE = 120
 
 
 @dataclass
-class _Cause:
+class _Unhandled:
     """An #error, or a guard that leaves macros undefined, with all that fails because of it."""
 
     targets: TargetSet = NO_TARGETS
@@ -34,13 +34,13 @@ class _Cause:
 
 def find(builds: Builds, named: TargetSet, notes: list[Note]) -> list[Finding]:
     finder = FailureFinder(builds)
-    causes: dict[Point, _Cause] = {}
+    causes: dict[Point, _Unhandled] = {}
     entangled = []
     for source in finder.files_to_check():
         try:
             for failure, target, settings in _unhandled_in(source, finder, builds, named):
                 point = failure.cause
-                cause = causes.setdefault(point, _Cause(setting=builds.described(settings)))
+                cause = causes.setdefault(point, _Unhandled(setting=builds.described(settings)))
                 cause.targets |= TargetSet.of(target)
                 if settings is TRUE:
                     cause.setting = []
@@ -55,7 +55,7 @@ def find(builds: Builds, named: TargetSet, notes: list[Note]) -> list[Finding]:
 
 
 def _unhandled_in(
-    source: Source, finder: FailureFinder, builds: Builds, named: TargetSet
+    source: CodeFile, finder: FailureFinder, builds: Builds, named: TargetSet
 ) -> Iterator[tuple[Failure, Target, Formula]]:
     """Yield each failure of a named target, with the settings of the unknown macros that lead to it."""
     for failure in finder.failures_in(source):
@@ -66,7 +66,7 @@ def _unhandled_in(
                 yield failure, target, settings
 
 
-def _finding(point: Point, cause: _Cause) -> Finding:
+def _finding(point: Point, cause: _Unhandled) -> Finding:
     when = f" when {' and '.join(cause.setting)}" if cause.setting else ""
     if cause.macros:
         verb = "is" if len(cause.macros) == 1 else "are"

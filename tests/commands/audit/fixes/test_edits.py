@@ -3,7 +3,7 @@
 import pytest
 from audit_helpers import HEADER, any_of, audit, findings, fixed, guard
 
-from offloadarch.commands.audit.findings import Edit
+from offloadarch.commands.audit.findings import TextEdit
 from offloadarch.commands.audit.fixes.sites import moves_only
 
 RDNA4, GENERIC = any_of("1200", "1201"), any_of("12-generic")
@@ -117,7 +117,7 @@ def test_a_finding_holds_its_edits():
             "(The fix also edits a.h:6.)"
         )[: len(outer.message)]
     )
-    assert outer.edits[0] == Edit("a.h", 1, 13, 13, len(RDNA4) + 17, f"{new} \\\n /* é */ || A")
+    assert outer.edits[0] == TextEdit("a.h", 1, 13, 13, len(RDNA4) + 17, f"{new} \\\n /* é */ || A")
     assert [str(use) for use in outer.uses] == ["a.h:5"]
     assert [edit.line for edit in inner.edits] == [6]
 

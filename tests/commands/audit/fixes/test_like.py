@@ -7,8 +7,6 @@ from audit_helpers import any_of, audit, findings, fixed, guard
 
 import offloadarch
 from helpers import write
-from offloadarch.commands.audit.fixes import patch
-from offloadarch.commands.audit.fixes.patch import Change
 
 PORT = {"targets": "gfx950", "like": "gfx942"}
 CDNA3, MI300, NEW = any_of("940", "941", "942"), any_of("942"), any_of("950")
@@ -51,7 +49,7 @@ def test_it_follows(before, after):
             "gfx950 lacks FP8 in the FNUZ encodings, which to_fnuz at a.h:3, from_fnuz at a.h:6 may need; "
             "would meet the #error at a.h:9",
         ),
-        (guard(MI300, '\nreturn "gfx942";'), "gfx950 would be called gfx942 at a.h:3"),
+        (guard(MI300, '\nputs("gfx942");'), "gfx950 would be called gfx942 at a.h:3"),
         (
             guard(MI300, 'asm("v_cvt_f32_fp8 v0, v1");'),
             "gfx950 lacks FP8 in the FNUZ encodings, which v_cvt_f32_fp8 at a.h:2 may need",
@@ -79,7 +77,7 @@ def test_a_guard_that_names_the_new_chip_counts_only_where_the_macro_would_move_
     assert fixed(guard(MI300, "#define MI") + tester, **PORT) == (after + tester, obstacles)
 
 
-@pytest.mark.parametrize("body", ["mask & 0x7F800000", '// "gfx942"\nputs("hello");', 'asm("s_nop 0");'])
+@pytest.mark.parametrize("body", ["test(mask & 0x7F800000);", '// "gfx942"\nputs("hello");', 'asm("s_nop 0");'])
 def test_what_is_no_obstacle(body):
     assert fixed(guard(MI300, body), **PORT) == (guard(f"{MI300} || {NEW}", body), [])
 
@@ -135,20 +133,3 @@ def test_a_bad_port_is_an_error_with_an_example(targets, like):
     with pytest.raises(offloadarch.OffloadArchError, match="--targets gfx950 --like gfx942") as caught:
         audit("", targets=targets, like=like)
     assert caught.value.exit_code == 2
-
-
-@pytest.mark.parametrize(
-    ("earlier", "later", "result"),
-    [
-        ([(0, 1, "AA")], [(4, 5, "DD")], "AAbcDDef"),
-        ([(3, 4, "DDD")], [(0, 1, "AA")], "AAbcDDDef"),
-        ([(1, 3, "BCX")], [(1, 4, "BCXY")], "aBCXYdef"),
-        ([(0, 3, "ABCX")], [(2, 4, "CXY")], "ABCXYdef"),
-        ([(0, 1, "AA"), (2, 3, "CCC"), (5, 6, "FF")], [(3, 6, "CCCX"), (7, 8, "EE")], "AAbCCCXdEEFF"),
-        ([(0, 1, "AA"), (1, 2, "BB")], [(4, 5, "C"), (6, 7, "EE")], "AABBCdEEf"),
-    ],
-)
-def test_the_changes_of_two_passes_make_one_patch(earlier, later, result):
-    earlier, later = ([Change(*change) for change in changes] for changes in (earlier, later))
-    assert patch.applied(patch.applied("abcdef", earlier), later) == result
-    assert patch.applied("abcdef", patch._combined(earlier, later)) == result

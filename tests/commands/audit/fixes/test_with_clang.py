@@ -9,7 +9,7 @@ from audit_helpers import HEADER, PREPROCESS, any_of, fixed, guard
 
 import offloadarch
 from helpers import BARE, cli, run, tool, write
-from offloadarch.commands.audit.fixes import branch_contents
+from offloadarch.commands.audit.fixes import instructions
 from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 
@@ -23,7 +23,7 @@ def test_every_builtin_that_a_target_lacks_is_known():
     known = [p.name for p in catalog.with_macros() if p.releases.llvm.holds((22,)) and p.version >= (9,)]
     has = {n: set(run(tool("clang-22"), *PREPROCESS, f"-mcpu={n}", "-", input=text).stdout.split()) for n in known}
     pairs = [(t, m) for t in has for m in target_sets.kin(t) if m in has and m != "gfx950"]
-    lacked = [branch_contents.lacking_for(name, t, m) for t, m in pairs for name in has[m] - has[t]]
+    lacked = [instructions.lacking_for(name, t, m) for t, m in pairs for name in has[m] - has[t]]
     assert len(lacked) > 30 and all(lacked)
 
 
