@@ -14,6 +14,7 @@ import pytest
 
 import offloadarch
 from helpers import cli, compile_hip, kpack_archive, kpack_library, run, tool
+from offloadarch.formats import file_reader
 from offloadarch.formats.io import decompression, streams
 
 
@@ -205,3 +206,38 @@ def test_corrupt_files_give_an_error_or_the_same_no(tree, packages, windows, nvi
 
     answers = run(sys.executable, "-c", READ_ALL, *mutants, preexec_fn=capped).stdout.split()
     assert [path.name for path, answer in zip(mutants, answers, strict=True) if answer == "1"] == []
+
+
+def test_a_wheel_is_read_the_same_in_threads(tree, tmp_path, monkeypatch):
+    library = (tree / "lib/liba.so.1").read_bytes()
+    members = {f"lib{number}.so": library + bytes(number * 1000) for number in range(12)} | {"cut.so": library[:5000]}
+    (tmp_path / "a.whl").write_bytes(zip_of(members))
+    alone = offloadarch.inspect(tmp_path / "a.whl")
+    monkeypatch.setattr(file_reader, "_BYTES_WORTH_A_THREAD", 100)
+    threaded = offloadarch.inspect(tmp_path / "a.whl")
+    assert [unit.place for unit in threaded.units] == [f"{tmp_path}/a.whl/lib{number}.so#1" for number in range(12)]
+    assert threaded.problems == alone.problems and "cut.so" in threaded.problems[0]
+
+
+def test_a_wheel_is_read_with_the_standard_library_alone(tree, packages):
+    code = "import sys; sys.modules['zlib_ng'] = None\nimport offloadarch\nprint(*offloadarch.inspect('a.whl').targets)"
+    assert run(sys.executable, "-c", code, cwd=tree).stdout == "gfx942 gfx1100\n"
+
+
+def test_a_member_that_the_directory_misnames_is_not_lost(tree, tmp_path):
+    wheel = zip_of({"a.so": (tree / "a.o").read_bytes(), "b.so": (tree / "b.o").read_bytes()})
+    for name in (b"a.so", bytes(4)):
+        (tmp_path / "a.whl").write_bytes(name.join(wheel.rsplit(b"b.so", 1)))
+        with pytest.raises(offloadarch.OffloadArchError, match="misnames"):
+            offloadarch.inspect(tmp_path / "a.whl")
+
+
+@pytest.mark.parametrize("name", ["k.ptx", "k.cubin"])
+def test_compressed_device_code(nvidia, tmp_path, name):
+    code, packed = (nvidia / name).read_bytes(), tmp_path / f"{name}.zst"
+    packed.write_bytes(decompression.zstd().compress(code))
+    assert offloadarch.inspect(tmp_path).targets == offloadarch.inspect(nvidia / name).targets
+    for damaged in (packed.read_bytes()[:-9], bytes(99), decompression.zstd().compress(bytes(9) + code)):
+        packed.write_bytes(damaged)
+        with pytest.raises(offloadarch.OffloadArchError, match="corrupt"):
+            offloadarch.inspect(tmp_path)
