@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from offloadarch.formats.device import entry_ids, offload_binary, readers, wrappers
 from offloadarch.formats.device.wrappers import WrapperTable
-from offloadarch.formats.hosts import bitcode, pe, pointers
+from offloadarch.formats.hosts import bitcode, linking, pe, pointers
 from offloadarch.formats.hosts.elf import ET_REL, Elf, Section
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
@@ -52,7 +52,7 @@ def _name_pattern() -> re.Pattern[bytes]:
 
 
 def read_elf(file: BuiltFile, elf: Elf) -> BuiltFile:
-    file = file._replace(kind="elf", is_linked=elf.kind != ET_REL)
+    file = file._replace(kind="elf", is_linked=elf.kind != ET_REL, linking=linking.of_elf(elf))
     if not elf.has_sections:
         return file._replace(unread=("has no section headers, without which device code is not found",))
     named = sorted(elf.named(_name_pattern()), key=lambda pair: pair[1].offset)
@@ -77,7 +77,8 @@ def read_pe(file: BuiltFile) -> BuiltFile:
         if _name_pattern().fullmatch(name + b"\0") and (size or section.size_in_memory):
             follow = partial(pe.file_offsets_pointed_at, region, body) if is_linked else None
             found.append(_DeviceSection(entry_ids.decode(name), body, follow))
-    return _read_sections(file._replace(kind="pe", is_linked=is_linked), found)
+    file = file._replace(kind="pe", is_linked=is_linked, linking=linking.of_pe(region) if is_linked else None)
+    return _read_sections(file, found)
 
 
 def _read_sections(file: BuiltFile, sections: Sequence[_DeviceSection]) -> BuiltFile:

@@ -18,8 +18,9 @@ from offloadarch.formats.containers.file_tree import (
 )
 from offloadarch.formats.device import readers
 from offloadarch.formats.filesystem import MAX_READ_BYTES
-from offloadarch.formats.hosts import bitcode, linking
+from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io import limits, streams
+from offloadarch.formats.io.decompression import Compression
 from offloadarch.formats.io.limits import OverLimit, Unreadable
 from offloadarch.formats.io.region import Region, Source, in_memory, open_file
 from offloadarch.formats.model import BuiltFile, Location, collect
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 ZIP_MAGIC = b"PK\x03\x04"
 
-_CONTAINER_MAGICS = (static_archive.MAGIC, static_archive.THIN_MAGIC, ZIP_MAGIC, *streams.MODULES)
+_CONTAINER_MAGICS = (static_archive.MAGIC, static_archive.THIN_MAGIC, ZIP_MAGIC, *streams.MAGICS)
 _BYTES_WORTH_A_THREAD = 4 << 20
 _MAX_THREADS = 4
 _DEBIAN_PACKAGE = static_archive.MAGIC + b"debian-binary"
@@ -66,7 +67,7 @@ class FileReader:
     """Reads files that together must stay within the limits. Only OverLimit is raised."""
 
     def __init__(self, is_data: LocationTest, keeps: LocationTest, searches_data: bool, skips_bitcode: bool) -> None:
-        # Picks the files that are listed without being opened, unless they are named.
+        # Picks the members of archives that are listed without being read.
         self._is_data = is_data
         # Picks the members of archives whose bytes will be asked for later.
         self._keeps = keeps
@@ -91,15 +92,12 @@ class FileReader:
                 was_emptied = expected_size > 0 and region.size == 0
                 return self._read(region, position._replace(is_object=True) if was_emptied else position)
         except Unreadable as error:
-            return _with_damage(File(position.location, 0), error, position)
+            return _with_damage(File(position.location, in_memory(b"")), error, position)
 
     def _read(self, region: Region, position: _Position) -> File:
-        file = File(position.location, region.size)
+        file = File(position.location, region)
         try:
-            if not position.is_named and self._is_data(position.location):
-                file.is_data = True
-            else:
-                self._read_into(file, region.as_whole_file(), position)
+            self._read_into(file, region.as_whole_file(), position)
         except Unreadable as error:
             return _with_damage(file, error, position)
         return file
@@ -118,16 +116,13 @@ class FileReader:
         elif head.startswith(ZIP_MAGIC):
             self._add_members(file, self._zip_members(region, position))
         elif _is_tar_header(head):
-            file.stored = file.stored or region
             self._add_members(file, self._tar_members(region, position))
-        elif compression := streams.module_for(head):
-            file.stored = file.stored or region
+        elif compression := streams.compression_of(head):
             self._decompress_into(file, region, compression, position)
         else:
-            file.stored = file.stored or region
             file.records = (self._record(region, head, position),)
 
-    def _decompress_into(self, file: File, region: Region, compression: str, position: _Position) -> None:
+    def _decompress_into(self, file: File, region: Region, compression: Compression, position: _Position) -> None:
         source = streams.decompressed(region, compression)
         name = position.location.name
         try:
@@ -159,10 +154,7 @@ class FileReader:
             return BuiltFile(position.location, region, archive=position.archive)
         self._count(sum(len(bundle.images) for bundle in record.bundles))
         record = record._replace(archive=position.archive, is_scattered=position.is_in_tar)
-        if not record.is_linked:
-            return record
-        record = record._replace(linking=linking.read(region))
-        if self._searches_data and record.bundles and all(map(readers.is_stub, record.bundles)):
+        if self._searches_data and record.linking and record.bundles and all(map(readers.is_stub, record.bundles)):
             return record._replace(among_data=collect(readers.among_data(record, skips_repeats=True)))
         return record
 
@@ -197,8 +189,8 @@ class FileReader:
             is_kept = self._keeps(location) or container_image.may_describe_an_image(location.members[-1])
             kept = kept_bytes(region.read_table("a member")) if is_kept and region.size <= MAX_READ_BYTES else None
         except Unreadable as error:
-            return _with_damage(File(location, region.size), error, position)
-        file = self._read(region, position)
+            return _with_damage(File(location, region), error, position)
+        file = File(location, region, is_data=True) if self._is_data(location) else self._read(region, position)
         file.kept = kept
         return file
 
@@ -246,14 +238,13 @@ class FileReader:
                 member.check_to_end()
             return file
         except Unreadable as error:
-            return _with_damage(File(position.location, member.info.file_size), error, position)
+            return _with_damage(File(position.location, in_memory(b"")), error, position)
         finally:
             member.finish_listing()
 
     def _tar_members(self, source: Source, position: _Position) -> Iterator[Member]:
         from offloadarch.formats.containers import tar_file  # tarfile is slow to import, and a build needs none
 
-        is_compressed = not isinstance(source, Region) or position.depth > 0
         position = position._replace(is_in_tar=True)
         for member, body in tar_file.entries(source):
             name = member.name.removeprefix("./")
@@ -265,11 +256,9 @@ class FileReader:
             elif member.islnk():
                 yield name, HardLink(member.linkname)
             elif member.issparse():
-                yield name, _with_damage(File(inner.location, member.size), Unreadable("it is stored sparse"), inner)
+                yield name, _with_damage(File(inner.location, body), Unreadable("it is stored sparse"), inner)
             elif member.isfile():
-                with streams.remembering_its_start(body, is_compressed) as region:
-                    file = self._member(region, inner)
-                yield name, file
+                yield name, self._member(body, inner)
 
     def _count(self, items: int) -> None:
         self._items += items

@@ -8,7 +8,8 @@ from offloadarch.core.catalog.model import Version
 from offloadarch.core.runtime import Flaw
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.hosts.linking import Linking
-from offloadarch.formats.io.decompression import Compression, Inflater, lz4_block
+from offloadarch.formats.io import streams
+from offloadarch.formats.io.decompression import Compression, lz4_block
 from offloadarch.formats.io.limits import OverLimit, check_item_count
 from offloadarch.formats.io.region import Region, Span, in_memory
 
@@ -97,9 +98,8 @@ class Image(NamedTuple):
         elif self.compression == "lz4":
             yield lz4_block(self.stored.read_table("compressed code"), self.size)
         else:
-            inflater = Inflater(self.stored, self.compression, self.offset_in_stream + _MAX_IMAGE_BYTES)
-            inflater.skip(self.offset_in_stream)
-            yield from inflater.chunks(self.size)
+            plain = streams.decompressed(self.stored, self.compression)
+            yield from Region(plain, self.size, self.offset_in_stream).chunks()
 
 
 class Bundle(NamedTuple):

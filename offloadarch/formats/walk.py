@@ -63,7 +63,7 @@ class Walk:
         searches_data: bool = False,
         skips_bitcode: bool = False,
     ) -> None:
-        """`is_ignored` picks the files to leave out. The other tests and the two flags are as for FileReader."""
+        """`is_ignored` picks the files to leave out, and `is_data` those to list unread. FileReader says the rest."""
         self.disk = Disk()
         self._reader = FileReader(is_data, keeps, searches_data, skips_bitcode)
         self._is_data = is_data
@@ -122,6 +122,9 @@ class Walk:
                 paths = [path for path in paths if not path.startswith(os.path.join(top, ""))]
         paths = [path for path in paths if not self._is_ignored(files.location(path))]
         if files is self.disk:
+            data = dict.fromkeys(path for path in paths if self._is_data(Location(path)))
+            listing.data.extend(data)
+            paths = [path for path in paths if path not in data]
             self._read_from_disk(paths)
         for path in paths:
             if file := self._file(files, path):
@@ -131,14 +134,11 @@ class Walk:
     def _read_from_disk(self, paths: Sequence[str]) -> None:
         """Read the files whose names promise a format first, while the others are sifted."""
         unread = [path for path in paths if path not in self._read_on_disk]
-        first = dict.fromkeys(filter(self._is_promising, unread))
+        first = dict.fromkeys(filter(file_names.promises_a_format, unread))
         others = [path for path in unread if path not in first]
         with sifting.in_background(others) as is_plain:
             for path in self._progress([*first, *others]):
                 self._read_on_disk[path] = self._reader.on_disk(path) if path in first or not is_plain(path) else None
-
-    def _is_promising(self, path: str) -> bool:
-        return file_names.promises_a_format(path) or self._is_data(Location(path))
 
     def _add(self, listing: Listing, path: str, file: File, hidden: Location | None) -> list[Listing]:
         """Add a file to a listing. If it is an archive, return the listings of what it holds."""

@@ -42,7 +42,7 @@ class Shrinker:
             self._plan.replacements[location] = Replacement(copy, partial(promise.check, location, records, self._rule))
 
     def _plain_file(self, region: Region, file: BuiltFile) -> Region | None:
-        if streams.module_for(region.peek(0, parsing.HEAD_BYTES)):
+        if streams.compression_of(region.peek(0, parsing.HEAD_BYTES)):
             raise CannotRewrite(PACKED)
         return self._copy(file)
 

@@ -192,9 +192,9 @@ def _checked_members(layer: Layer, file: File) -> Sequence[Member]:
     """Runtimes do not care how a layer's tar file ends, as its digest shows that it is whole."""
     digest = _DIGEST.fullmatch(str(layer.digest))
     damage = next((record.damage for record in file.records if record.damage), "")
-    if file.stored is None or (damage and not (file.has_only_a_bad_end and digest)):
-        raise Unreadable(damage or "it is not a tar file")
-    compression = streams.module_for(file.stored.peek(0, 16))
+    if damage and not (file.has_only_a_bad_end and digest):
+        raise Unreadable(damage)
+    compression = streams.compression_of(file.stored.peek(0, 16))
     # gzip has its own checksum, which reading it to its end has checked.
     if digest and (compression != "gzip" or damage or file.members is None):
         _check_digest(file.stored, digest[1], digest[2])

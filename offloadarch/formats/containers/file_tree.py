@@ -16,19 +16,18 @@ _MAX_LINKS = 40
 class File:
     """What was learned from a file while its bytes passed by."""
 
-    def __init__(self, location: Location, size: int) -> None:
+    def __init__(self, location: Location, stored: Region, is_data: bool = False) -> None:
         # Where it was read. Once layers are stacked or links are followed, it may be found somewhere else.
         self.location = location
-        self.size = size
-        self.is_data = False
+        self.stored = stored
+        self.is_data = is_data
         # Its own record, or those of a static archive's members. Any damage is the last.
         self.records: tuple[BuiltFile, ...] = ()
         # None unless it is an archive that is unpacked to files.
         self.members: list[Member] | None = None
         # Its bytes, compressed by `kept_bytes`, if they will be asked for.
         self.kept: bytes | None = None
-        # These two are for what may be a layer of an image.
-        self.stored: Region | None = None
+        # A layer of an image may be damaged in this way.
         self.has_only_a_bad_end = False
 
     @property
@@ -171,7 +170,7 @@ class FileTree:
 
     def size(self, path: str) -> int:
         node = self._find(path)
-        return node.size if isinstance(node, File) else 0
+        return node.stored.size if isinstance(node, File) else 0
 
     def names(self, folder: str) -> list[str]:
         node = self._find(folder)

@@ -4,10 +4,11 @@ import stat
 import zipfile
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import IO, cast
 
-from offloadarch.formats.io.deflate import WRONG_CRC, ZipMemberStream, fast_zlib
+from offloadarch.formats.io.decompression import Inflater, fast_zlib
 from offloadarch.formats.io.limits import Unreadable, check_unpacked_size
-from offloadarch.formats.io.region import Region
+from offloadarch.formats.io.region import Region, SourceFile
 from offloadarch.formats.io.streams import StreamSource
 
 _MAGIC = b"PK\x03\x04"
@@ -15,6 +16,25 @@ _HEADER_BYTES = 30
 # A member's checksum and sizes may follow its data.
 _MAX_DESCRIPTOR_BYTES = 24
 _ENCRYPTED, _UTF8_NAME = 1, 0x800
+_WRONG_CRC = "it is corrupt: its CRC is not the one in the zip file's directory"
+
+
+class _CheckedInflater(Inflater):
+    """Checks a member's checksum as its last byte is read."""
+
+    def __init__(self, packed: Region, info: zipfile.ZipInfo) -> None:
+        super().__init__(packed, "deflate")
+        self._bytes_left = info.file_size
+        self._expected_crc = info.CRC
+        self._crc = 0
+
+    def read(self, size: int) -> bytes:
+        data = super().read(min(size, self._bytes_left)) if self._bytes_left else b""
+        self._bytes_left -= len(data)
+        self._crc = fast_zlib().crc32(data, self._crc)
+        if not self._bytes_left and self._crc != self._expected_crc:
+            raise Unreadable(_WRONG_CRC)
+        return data
 
 
 class ZipMember:
@@ -22,7 +42,7 @@ class ZipMember:
         self.info = info
         self.name = info.filename
         self.packed = packed
-        self._stream = StreamSource(partial(ZipMemberStream, packed, info.file_size, info.CRC))
+        self._stream = StreamSource(partial(_CheckedInflater, packed, info))
 
     @property
     def is_link(self) -> bool:
@@ -39,7 +59,7 @@ class ZipMember:
         for chunk in self.packed.chunks():
             checksum = fast_zlib().crc32(chunk, checksum)
         if checksum != self.info.CRC:
-            raise Unreadable(WRONG_CRC)
+            raise Unreadable(_WRONG_CRC)
         return self.packed
 
     def check_to_end(self) -> None:
@@ -54,7 +74,7 @@ class ZipMember:
 def members(region: Region) -> Iterator[ZipMember]:
     """Yield the members in the order of the file. Raises Unreadable if the directory leaves any part of it out."""
     try:
-        archive = zipfile.ZipFile(region.file())
+        archive = zipfile.ZipFile(cast(IO[bytes], SourceFile(region, region.size)))
     except (zipfile.BadZipFile, OSError, OverflowError, NotImplementedError, ValueError) as error:
         raise Unreadable(f"it is a truncated or corrupt zip file ({error})") from None
     check_unpacked_size(sum(info.file_size for info in archive.infolist()))

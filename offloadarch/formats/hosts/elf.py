@@ -13,7 +13,7 @@ MAGIC = b"\x7fELF"
 
 # These have the names that the ELF specification gives them.
 ELFCLASS32, ELFCLASS64 = 1, 2
-ET_REL, ET_EXEC = 1, 2
+ET_REL, ET_EXEC, ET_DYN = 1, 2, 3
 EM_X86_64, EM_AARCH64, EM_CUDA, EM_AMDGPU = 62, 183, 190, 224
 EM_INTELGT = 205
 GPU_MACHINES = (EM_CUDA, EM_INTELGT, EM_AMDGPU)
@@ -22,7 +22,7 @@ SHT_NOTE, SHT_NOBITS, SHT_REL, SHT_DYNSYM, SHT_RELR = 7, 8, 9, 11, 19
 SHF_ALLOC, SHF_EXECINSTR = 2, 4
 STT_SECTION, STT_FILE = 3, 4
 SHN_XINDEX = 0xFFFF
-PT_NULL, PT_LOAD, PT_NOTE, PT_PHDR, PT_GNU_PROPERTY = 0, 1, 4, 6, 0x6474E553
+PT_NULL, PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_PHDR, PT_GNU_PROPERTY = 0, 1, 2, 3, 4, 6, 0x6474E553
 
 IDENTIFICATION_BYTES = 16
 # Each by the file's class.
@@ -174,11 +174,12 @@ class Elf:
         return (Symbol(name, info, other, index, value, size) for name, value, size, info, other, index in records)
 
     def segments(self) -> list[Segment]:
-        """Return the program headers of a 64-bit file."""
-        layout = struct.Struct(self.order + SEGMENT_LAYOUT_64)
+        layout = struct.Struct(self.order + (SEGMENT_LAYOUT_64 if self.elf_class == ELFCLASS64 else "8I"))
         size = self.header.segment_count * layout.size
-        table = self.region.read(self.header.segments_offset, size, "the program headers")
-        return list(map(Segment._make, layout.iter_unpack(table)))
+        rows = layout.iter_unpack(self.region.read(self.header.segments_offset, size, "the program headers"))
+        if self.elf_class == ELFCLASS64:
+            return list(map(Segment._make, rows))
+        return [Segment._make((kind, flags, *places, alignment)) for kind, *places, flags, alignment in rows]
 
     def source_names(self) -> list[bytes]:
         """Return the name of each source file that the file was linked from, as far as its symbols tell."""

@@ -1,18 +1,30 @@
-"""The compression that is used inside bundles, fatbins and kpack archives: zlib, zstd and LZ4."""
+"""Decompression, a step at a time and no further than is asked for."""
 
+import copy
 import importlib
 import sys
 import zlib
-from collections.abc import Iterator
+from functools import cache
 from typing import Any, Literal
 
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import CHUNK_BYTES, Region
 from offloadarch.support.errors import failure
 
-Compression = Literal["", "zlib", "zstd", "lz4"]
+# The first four are used for device code, and "deflate" for the members of zip files.
+Compression = Literal["", "lz4", "zlib", "zstd", "deflate", "gzip", "bzip2", "xz"]
 
-_STEP_BYTES = 16 << 10
+_WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": -zlib.MAX_WBITS}
+_LEAST_INPUT_BYTES, _MOST_INPUT_BYTES = 16 << 10, 128 << 10
+
+
+@cache
+def fast_zlib() -> Any:
+    """Return zlib-ng, which is several times as fast as zlib. A configure that is given `@torch.whl` may lack it."""
+    try:
+        return importlib.import_module("zlib_ng.zlib_ng")
+    except ImportError:
+        return zlib
 
 
 def zstd() -> Any:
@@ -24,63 +36,69 @@ def zstd() -> Any:
         raise failure("missing-package", "backports.zstd", reason, "Install backports.zstd there.") from None
 
 
-class Inflater:
-    """Reads one zlib or zstd stream from the start of a region, and decompresses no more than is asked for."""
+def _decompressor(compression: Compression) -> Any:
+    if compression in _WINDOW_BITS:
+        return fast_zlib().decompressobj(_WINDOW_BITS[compression])
+    if compression == "bzip2":
+        return importlib.import_module("bz2").BZ2Decompressor()
+    if compression == "xz":
+        return importlib.import_module("lzma").LZMADecompressor()
+    return zstd().ZstdDecompressor() if compression == "zstd" else zlib.decompressobj()
 
-    def __init__(self, region: Region, compression: Compression, claimed_size: int) -> None:
-        self._region = region
-        self._is_zstd = compression == "zstd"
-        self._decompressor: Any = zstd().ZstdDecompressor() if self._is_zstd else zlib.decompressobj()
-        self._error: type[Exception] = zstd().ZstdError if self._is_zstd else zlib.error
-        self._claimed_size = claimed_size
-        self._consumed = 0
-        self._produced = 0
-        self._ready = b""
+
+class Inflater:
+    """Reads the compressed data at the start of a region. It may be several streams, with zeros after each."""
+
+    def __init__(self, stored: Region, compression: Compression) -> None:
+        self._stored = stored
+        self._compression = compression
+        self._decompressor = _decompressor(compression)
+        self._offset = 0
+        self.can_copy = compression in _WINDOW_BITS
+
+    def copy(self) -> "Inflater":
+        """Return an inflater that goes on from the same place. The readers of gzip and zipfile can't do this."""
+        twin = copy.copy(self)
+        twin._decompressor = self._decompressor.copy()
+        return twin
 
     def read(self, size: int) -> bytes:
-        return b"".join(self.chunks(size))
+        """Return up to `size` bytes, and none only at the end."""
+        while not self._decompressor.eof or self._start_next_stream():
+            if data := self._step(size):
+                return data
+        return b""
 
-    def skip(self, size: int) -> None:
-        for _ in self.chunks(size):
-            pass
-
-    def chunks(self, size: int) -> Iterator[bytes]:
-        """Yield the next `size` bytes, in pieces."""
-        while size:
-            if not self._ready:
-                if self._decompressor.eof:
-                    raise Unreadable("it is corrupt: compressed code is shorter than it claims")
-                self._ready = self._inflate(min(max(size, _STEP_BYTES), CHUNK_BYTES))
-            chunk, self._ready = self._ready[:size], self._ready[size:]
-            size -= len(chunk)
-            yield chunk
-
-    def find_end(self) -> int:
-        """Decompress the rest of the stream, and return its compressed size."""
+    def end_of_stream(self, claimed_size: int) -> int:
+        """Decompress the first stream, and return its compressed size."""
         while not self._decompressor.eof:
-            self._inflate(CHUNK_BYTES)
-        return self._consumed - len(self._decompressor.unused_data)
+            claimed_size -= len(self._step(CHUNK_BYTES))
+            if claimed_size < 0:
+                raise Unreadable("it is corrupt: compressed code is larger than it claims")
+        return self._offset - len(self._decompressor.unused_data)
 
-    def _inflate(self, most: int) -> bytes:
-        if self._is_zstd:
-            data = self._next_input(most) if self._decompressor.needs_input else b""
-        else:
-            data = self._decompressor.unconsumed_tail or self._next_input(most)
+    def _step(self, size: int) -> bytes:
+        # zlib hands back the input that it has not used, and the others keep it.
+        packed = getattr(self._decompressor, "unconsumed_tail", b"")
+        needs_input = getattr(self._decompressor, "needs_input", not packed)
+        if needs_input:
+            packed = self._stored.peek(self._offset, min(max(size, _LEAST_INPUT_BYTES), _MOST_INPUT_BYTES))
+            self._offset += len(packed)
         try:
-            chunk: bytes = self._decompressor.decompress(data, most)
-        except self._error as error:
-            raise Unreadable(f"it is corrupt: compressed code does not inflate ({error})") from None
-        self._produced += len(chunk)
-        if self._produced > self._claimed_size:
-            raise Unreadable("it is corrupt: compressed code is larger than it claims")
-        return chunk
-
-    def _next_input(self, most: int) -> bytes:
-        data = self._region.peek(self._consumed, most)
-        if not data:
-            raise Unreadable("it is truncated: compressed code is cut short")
-        self._consumed += len(data)
+            data: bytes = self._decompressor.decompress(packed, size)
+        except MemoryError:
+            raise
+        except Exception as error:  # each decompressor has errors of its own
+            raise Unreadable(f"it is truncated or corrupt: it does not inflate ({error})") from None
+        if needs_input and not (packed or data or self._decompressor.eof):
+            raise Unreadable("it is truncated or corrupt: it does not inflate (its end is missing)")
         return data
+
+    def _start_next_stream(self) -> bool:
+        start = self._stored.skip_zeros(self._offset - len(self._decompressor.unused_data))
+        if start < self._stored.size:
+            self._offset, self._decompressor = start, _decompressor(self._compression)
+        return start < self._stored.size
 
 
 def lz4_block(data: bytes, size: int) -> bytes:

@@ -97,9 +97,6 @@ class Region:
             step = min(2 * step, CHUNK_BYTES)
         return self.size
 
-    def file(self) -> IO[bytes]:
-        return io.BufferedReader(SourceFile(self, self.size))
-
     def _check_end(self, end: int, what: str) -> None:
         if end > self.size:
             raise Unreadable(f"it is truncated or corrupt: {what} ends at byte {end} of {self.size}")
@@ -158,19 +155,13 @@ class _MemorySource(NamedTuple):
 
 
 class SourceFile(io.RawIOBase):
-    """A source as a file object, for libraries such as tarfile, which read a header of whatever size it claims."""
+    """A source as a file object, for tarfile and zipfile, which read a header of whatever size it claims."""
 
     def __init__(self, source: Source, size: int, largest_read: int = MAX_TABLE_BYTES) -> None:
         self._source = source
         self._size = size
         self._largest_read = largest_read
         self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         base = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
@@ -180,13 +171,9 @@ class SourceFile(io.RawIOBase):
         return self._position
 
     def read(self, size: int = -1) -> bytes:
+        size = size if size >= 0 else max(0, self._size - self._position)
         if size > self._largest_read:
             raise OverLimit(f"a header is larger than the limit of {self._largest_read >> 20} MiB")
-        data = self._source.read_at(self._position, size if size >= 0 else self._size - self._position)
+        data = self._source.read_at(self._position, size)
         self._position += len(data)
         return data
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.read(min(len(buffer), CHUNK_BYTES))
-        buffer[: len(data)] = data
-        return len(data)

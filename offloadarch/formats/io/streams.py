@@ -1,43 +1,41 @@
 """Compressed files, read at any offset without being unpacked to disk."""
 
-import importlib
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import IO, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-from offloadarch.formats.io.decompression import zstd
-from offloadarch.formats.io.deflate import DeflateStream
+from offloadarch.formats.io.decompression import Compression, Inflater
 from offloadarch.formats.io.limits import Unreadable, check_unpacked_size
-from offloadarch.formats.io.region import CHUNK_BYTES, Region
+from offloadarch.formats.io.region import Region
 
-# The module that reads each format, by the format's first bytes.
-MODULES = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": "zstd"}
+MAGICS: dict[bytes, Compression] = {
+    b"\x1f\x8b\x08": "gzip",
+    b"BZh": "bzip2",
+    b"\xfd7zXZ\0": "xz",
+    b"\x28\xb5\x2f\xfd": "zstd",
+}
 
-_KEPT_BYTES = 8 << 20
+# Most libraries are smaller than this, and so are read in any order with no going back.
+_KEPT_BYTES = 24 << 20
 _STEP_BYTES = 256 << 10
 _MAX_CURSORS = 4
 _MAX_STARTS = 32
 _BYTES_BETWEEN_BOOKMARKS = 8 << 20
 _MAX_BOOKMARKS = 128
 _RESUMES_PER_BOOKMARK = 8
-# A library's tables of names and relocations are at its start, and are read after its end.
-_REMEMBERED_START_BYTES = 24 << 20
-
-_Stream = IO[bytes] | DeflateStream
 
 
 class _Bookmark(NamedTuple):
     """A copy of a stream, from which reading can be resumed."""
 
     offset: int
-    stream: DeflateStream
+    stream: Inflater
 
 
 class _Cursor:
     """One pass over the decompressed data. It only goes forward, and keeps the last few megabytes."""
 
-    def __init__(self, stream: _Stream, start: int, bookmarks: deque[_Bookmark]) -> None:
+    def __init__(self, stream: Inflater, start: int, bookmarks: deque[_Bookmark]) -> None:
         self._stream = stream
         self._bookmarks = bookmarks
         # The pieces as they were read, each with its offset. Joining them would take as long as inflating them.
@@ -62,7 +60,7 @@ class _Cursor:
 
     def _leave_bookmark(self) -> None:
         latest = self._bookmarks[-1].offset if self._bookmarks else 0
-        if self.end >= latest + _BYTES_BETWEEN_BOOKMARKS and isinstance(self._stream, DeflateStream):
+        if self.end >= latest + _BYTES_BETWEEN_BOOKMARKS and self._stream.can_copy:
             self._bookmarks.append(_Bookmark(self.end, self._stream.copy()))
 
 
@@ -74,7 +72,7 @@ class StreamSource:
     and zip data also get bookmarks, from which a cursor can start.
     """
 
-    def __init__(self, opener: Callable[[], _Stream]) -> None:
+    def __init__(self, opener: Callable[[], Inflater]) -> None:
         self._opener = opener
         self._cursors: list[_Cursor] = []
         self._bookmarks: deque[_Bookmark] = deque(maxlen=_MAX_BOOKMARKS)
@@ -85,14 +83,13 @@ class StreamSource:
     def read_at(self, offset: int, size: int) -> bytes:
         try:
             return self._cursor_for(offset).read_at(offset, size)
-        except (Unreadable, MemoryError):
-            raise
-        except Exception as error:  # each decompressor has errors of its own
+        except Unreadable:
             self._cursors = []
-            raise Unreadable(f"it is truncated or corrupt: it does not inflate ({error})") from None
+            raise
 
-    def size(self, known: int = 0) -> int:
-        """Return the size of the data, which is at least `known`. Reading to the end also checks the checksum."""
+    def size(self) -> int:
+        """Return the size of the data. Reading to the end also checks the checksum."""
+        known = 0
         while data := self.read_at(known, _STEP_BYTES):
             known += len(data)
             check_unpacked_size(known)
@@ -132,37 +129,10 @@ class StreamSource:
         return next((each for each in reversed(self._bookmarks) if start < each.offset <= end), None)
 
 
-class _RememberedStart:
-    def __init__(self, body: Region) -> None:
-        self._body = body
-        self.most = min(_REMEMBERED_START_BYTES, body.size)
-        self.start = bytearray()
-
-    def read_at(self, offset: int, size: int) -> bytes:
-        while len(self.start) < min(offset + size, self.most):
-            self.start += self._body.read(len(self.start), min(CHUNK_BYTES, self.most - len(self.start)), "a member")
-        known = bytes(self.start[offset : offset + size])
-        return known if len(known) == size else known + self._body.read_at(offset + len(known), size - len(known))
+def compression_of(head: bytes) -> Compression:
+    """Return how a file with these first bytes is compressed, or an empty string."""
+    return next((name for magic, name in MAGICS.items() if head.startswith(magic)), "")
 
 
-@contextmanager
-def remembering_its_start(member: Region, is_compressed: bool) -> Iterator[Region]:
-    """Yield a member of a stream. Within the block its first megabytes are kept, as going back is slow."""
-    if not is_compressed or member.size < _KEPT_BYTES:
-        yield member
-        return
-    source = _RememberedStart(member)
-    yield Region(source, member.size)
-    source.most, source.start = 0, bytearray()
-
-
-def module_for(head: bytes) -> str | None:
-    """Return the name of the module that decompresses a file with these first bytes, if it is compressed."""
-    return next((name for magic, name in MODULES.items() if head.startswith(magic)), None)
-
-
-def decompressed(region: Region, module_name: str) -> StreamSource:
-    if module_name == "gzip":
-        return StreamSource(lambda: DeflateStream(region))
-    module = zstd() if module_name == "zstd" else importlib.import_module(module_name)
-    return StreamSource(lambda: module.open(region.file(), "rb"))
+def decompressed(region: Region, compression: Compression) -> StreamSource:
+    return StreamSource(lambda: Inflater(region, compression))

@@ -86,18 +86,13 @@ def entry_spans(fatbin: Bundle) -> list[Span]:
     return spans
 
 
-def size_at(data: bytes, offset: int) -> int:
-    *_, header_size, size = HEADER.unpack_from(data, offset)
-    return int(header_size + size)
-
-
-def label_of_only_entry(data: bytes, offset: int) -> tuple[int, ...] | None:
-    """Return numbers that stand for the target and the format of a fatbin with one entry, and otherwise None."""
+def size_and_label(data: bytes, offset: int) -> tuple[int, tuple[int, ...]]:
+    """Return a fatbin's size and, if it has just one entry, numbers that stand for that entry's target and format."""
     if offset + HEADER.size + _ENTRY.size > len(data):
-        return None
+        return 0, ()
     *_, size = HEADER.unpack_from(data, offset)
     kind, header_size, padded_size, _, minor, major, number, flags, _ = _ENTRY.unpack_from(data, offset + HEADER.size)
-    return (kind, number, flags, major, minor) if header_size + padded_size == size else None
+    return HEADER.size + size, (kind, number, flags, major, minor) if header_size + padded_size == size else ()
 
 
 def _entry(fatbin: Region, offset: int, is_link_input: bool) -> Image:

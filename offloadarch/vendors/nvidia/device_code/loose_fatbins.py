@@ -39,22 +39,16 @@ def _in_section(body: Region, name: str, skips_repeats: bool) -> Iterator[Bundle
         next_offset = offset + len(chunk) - len(_START) + 1
         position = chunk.find(_START)
         while position >= 0:
-            label = fatbin.label_of_only_entry(chunk, position) if skips_repeats else None
-            found = None if label in labels else _fatbin_at(body.rest(offset + position), name)
-            if found is None and label not in labels:
-                position += 1
-            else:
-                position += fatbin.size_at(chunk, position) if found is None else found.stored.size
-                next_offset = max(next_offset, offset + position)
-            if found:
-                labels.update([label] if label else [])
-                yield found
-            position = chunk.find(_START, position)
+            size, label = fatbin.size_and_label(chunk, position)
+            if label not in labels:
+                try:
+                    found = fatbin.read(body.rest(offset + position), name)
+                except Unreadable:  # data that only looks like a start
+                    size = 1
+                else:
+                    size = found.stored.size
+                    labels.update([label] if label and skips_repeats else [])
+                    yield found
+            next_offset = max(next_offset, offset + position + size)
+            position = chunk.find(_START, position + size)
         offset = next_offset
-
-
-def _fatbin_at(start: Region, name: str) -> Bundle | None:
-    try:
-        return fatbin.read(start, name)
-    except Unreadable:  # data that only looks like a start
-        return None
