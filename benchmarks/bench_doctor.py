@@ -1,4 +1,7 @@
-"""`inspect` and `doctor` on a virtual environment with PyTorch: `python benchmarks/bench_doctor.py ENVIRONMENT`."""
+"""`inspect` and `doctor` on a virtual environment with PyTorch, and `doctor` on large wheels.
+
+Usage: python benchmarks/bench_doctor.py ENVIRONMENT [WHEEL...]
+"""
 
 import json
 import sys
@@ -22,7 +25,13 @@ def image_of(environment: Path, folder: Path) -> Path:
     return folder
 
 
-def main(environment: Path) -> None:
+def on_wheel(wheel: Path) -> None:
+    ours: list[str | Path] = [OFFLOADARCH, "doctor", wheel, "--runs-on", "h200"]
+    print(f"{wheel.name}: {wheel.stat().st_size >> 20} MiB; our peak memory: {peak_mib(ours):.0f} MiB")
+    report(medians({"doctor": partial(run, ours), "unzip -t": partial(run, ["unzip", "-tq", wheel])}, 3), "doctor")
+
+
+def main(environment: Path, *wheels: Path) -> None:
     for name in ("libcublasLt.so.*", "libtorch_cuda.so"):
         path = next(environment.rglob(name))
         ours: list[str | Path] = [OFFLOADARCH, "inspect", path]
@@ -37,13 +46,16 @@ def main(environment: Path) -> None:
     print(f"Our peak memory, for ten machines: {peak_mib(commands['doctor, ten machines']):.0f} MiB")
     report(medians({name: partial(run, command) for name, command in commands.items()}, 5), "doctor")
 
+    for wheel in wheels:
+        on_wheel(wheel)
+
     with tempfile.TemporaryDirectory() as folder:
         image = image_of(environment, Path(folder))
-        ours = [OFFLOADARCH, "doctor", image, "--runs-on", "h200", "--strict"]
+        ours = [OFFLOADARCH, "doctor", image, "--runs-on", "h200"]
         print(f"As an image; our peak memory: {peak_mib(ours):.0f} MiB")
         jobs = {"doctor": partial(run, ours), "gzip -t": partial(run, ["gzip", "-t", image / "layer.tar.gz"])}
-        report(medians(jobs, 1), "gzip -t")
+        report(medians(jobs, 1), "doctor")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1])) if len(sys.argv) == 2 else sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:])) if sys.argv[1:] else sys.exit(__doc__)

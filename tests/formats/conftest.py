@@ -8,7 +8,7 @@ from helpers import BARE, compile_hip, run, tool
 TARGETS = "--offload-arch=gfx90a:xnack+,gfx1100"
 
 
-@pytest.fixture(scope="session", params=[19, 22])
+@pytest.fixture(scope="session", params=[pytest.param(19, marks=pytest.mark.slow), 22])
 def built(request, tmp_path_factory):
     """A folder with every container, each for gfx90a:xnack+ and gfx1100."""
     version, folder = request.param, tmp_path_factory.mktemp("built")

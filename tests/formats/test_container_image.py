@@ -80,7 +80,7 @@ def random_layer(dice):
 BASE = {"usr/lib/a": ptx(70), "usr/lib/b": ptx(70), "usr/lib/sub/a": ptx(70), "opt/a": ptx(70), "lib": "-> usr/lib"}
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 60))])
 def test_layers_are_stacked_as_umoci_stacks_them(tmp_path, seed):
     dice = random.Random(seed)
     layout = image_of(tmp_path / "image", tar(BASE), *(random_layer(dice) for _ in range(3)))

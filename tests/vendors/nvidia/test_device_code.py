@@ -45,7 +45,7 @@ def test_bare_files(nvidia, tmp_path):
 
 def test_the_stub_of_a_device_link_is_no_gap(nvidia):
     found = offloadarch.inspect(nvidia / "program", expect=EVERY, runs_on="h100;b300;rtx5090")
-    assert found and [unit.is_empty for unit in found.units] == [True, False]
+    assert found and [unit.is_stub for unit in found.units] == [True, False]
     assert [str(fit.loads[0].target) for fit in found.runs_on] == ["sm_90a", "sm_100f", "compute_80"]
     assert "sm_75 has nothing to load in 1 of 1" in offloadarch.inspect(nvidia / "program", runs_on="t4").problems[0]
 
