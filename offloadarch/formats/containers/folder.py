@@ -39,10 +39,11 @@ def files(top: str, is_wanted: Callable[[str], bool]) -> list[str]:
                 entries = sorted(os.scandir(path), key=operator.attrgetter("name"))
                 count += len(entries)
                 check_count(count, top)
-                links += (each.path for each in entries[::-1] if each.is_symlink() and not _leads_above(each.path, top))
-                pending += (each.path for each in entries[::-1] if each.is_dir(follow_symlinks=False))
                 # The folder gives each file's number, which saves asking about each file.
                 files = [(each.path, each.inode()) for each in entries if each.is_file(follow_symlinks=False)]
+                others = [each for each in reversed(entries) if not each.is_file(follow_symlinks=False)]
+                links += (each.path for each in others if each.is_symlink() and not _leads_above(each.path, top))
+                pending += (each.path for each in others if not each.is_symlink())
             else:
                 files = [(path, status.st_ino)] if stat.S_ISREG(status.st_mode) else []
             for file, number in files:

@@ -5,6 +5,7 @@ import io
 import os
 import stat
 import struct
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple, Protocol
@@ -135,6 +136,8 @@ class _DiskSource:
 
     def read_at(self, offset: int, size: int) -> bytes:
         try:
+            if self._file is not None and sys.platform != "win32":
+                return os.pread(self._file.fileno(), size, offset)
             if self._file is not None:
                 with self._lock:
                     self._file.seek(offset)
