@@ -76,11 +76,14 @@ def _missing_in(file: BuiltFile) -> Iterator[MissingKernel]:
 
 
 def _named(lacking: dict[TargetId, set[str]], unregistered: dict[TargetId, set[str]]) -> Iterator[MissingKernel]:
-    from offloadarch.support.demangling import bare_name, demangle  # slow to import, and seldom needed
+    from offloadarch.support.demangling import bare_name, demangle, without_result  # slow to import, and seldom needed
 
     names = demangle(set().union(*lacking.values(), *unregistered.values()))
     for target, symbols in lacking.items():
-        other_forms = {bare_name(names[symbol]): names[symbol] for symbol in sorted(unregistered[target])}
+        # An overload that enable_if picks for the same arguments is a project's way to leave a kernel out.
+        left_out = {without_result(names[symbol]) for symbol in symbols}
+        others = sorted(names[each] for each in unregistered[target] if without_result(names[each]) not in left_out)
+        other_forms = {bare_name(name): name for name in others}
         for symbol in symbols:
             yield MissingKernel(names[symbol], target, other_forms.get(bare_name(names[symbol]), ""))
 

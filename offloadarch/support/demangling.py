@@ -20,7 +20,11 @@ def demangle(symbols: Iterable[str], folders: Iterable[str] = ()) -> dict[str, s
     return names
 
 
+def without_result(name: str) -> str:
+    """Only a template's name states its result. A kernel's is void, which it may spell with enable_if."""
+    return re.sub(r"^(void|[\w:]*enable_if<.*?, void>::type) ", "", name)
+
+
 def bare_name(name: str) -> str:
     """Return a kernel's name without its result, template arguments and parameters: ns::f for `void ns::f<1>(int)`."""
-    name = name.removeprefix("void ").replace("(anonymous namespace)::", "")
-    return re.split(r"[<(]", name, maxsplit=1)[0]
+    return re.split(r"[<(]", without_result(name).replace("(anonymous namespace)::", ""), maxsplit=1)[0]

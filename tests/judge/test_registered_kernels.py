@@ -109,6 +109,19 @@ def test_a_form_that_is_left_out_on_purpose_has_none_in_its_place(work):
     assert missing(work / "a.o") == [("void reduce<64>(int*)", "gfx1030", "")]
 
 
+def test_an_overload_that_a_target_switches_off_has_none_in_its_place(work):
+    overloads = """
+template <bool, class T = void> struct enable_if {};
+template <class T> struct enable_if<true, T> { using type = T; };
+template <int N> struct has { static const bool wide = WAVE == 64; };
+template <int N> __attribute__((global)) typename enable_if<has<N>::wide>::type norm(int *p) { *p = 1; }
+template <int N> __attribute__((global)) typename enable_if<!has<N>::wide>::type norm(int *p) { *p = 2; }
+void launch_norm(int *p) { norm<8><<<one, one>>>(p); }
+"""
+    compile_hip(work / "a.o", "-O2", *TWO_SIZES, text=BY_WAVE_SIZE + overloads)
+    assert missing(work / "a.o") == [("enable_if<has<8>::wide, void>::type norm<8>(int*)", "gfx1030", ""), REDUCE]
+
+
 def test_sources_may_have_lists_of_their_own(work):
     compile_hip(work / "a.o", "--offload-arch=gfx906")
     compile_hip(work / "b.o", "--offload-arch=gfx1030")

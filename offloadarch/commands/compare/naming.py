@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from offloadarch.commands.compare.model import KernelVerdict
-from offloadarch.support.demangling import bare_name, demangle
+from offloadarch.support.demangling import bare_name, demangle, without_result
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import counted, quoted
 
@@ -20,7 +20,8 @@ class Namer:
     def named(self, kernels: Sequence[KernelVerdict]) -> list[KernelVerdict]:
         """Return the kernels that are not ignored, with demangled names."""
         self._names |= demangle([kernel.name for kernel in kernels if kernel.name not in self._names], self._folders)
-        return [each._replace(name=self._names[each.name]) for each in kernels if not self._is_ignored(each.name)]
+        kept = (kernel for kernel in kernels if not (self._ignored and self._is_ignored(kernel.name)))
+        return [kernel._replace(name=self._names[kernel.name]) for kernel in kept]
 
     def notes(self) -> Iterator[Note]:
         for pattern, symbols in self._ignored.items():
@@ -29,7 +30,7 @@ class Namer:
 
     def _is_ignored(self, symbol: str) -> bool:
         name = self._names[symbol]
-        spellings = (symbol, name, name.removeprefix("void "), bare_name(name))
+        spellings = (symbol, name, without_result(name), bare_name(name))
         matching = [each for each in self._ignored if each in spellings or any(fnmatchcase(s, each) for s in spellings)]
         for pattern in matching:
             self._ignored[pattern].add(symbol)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from offloadarch.commands.compare.model import VERDICTS, Comparison, KernelVerdict, Pair
+from offloadarch.support.demangling import without_result
 from offloadarch.support.errors import AnswerIsNo
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import counted, escaped, listed
@@ -50,5 +51,5 @@ def _headline(pair: Pair) -> str:
 
 
 def _shortened(name: str) -> str:
-    name = escaped(name.removeprefix("void "))  # a template's name states its result
+    name = escaped(without_result(name))
     return name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 3] + "..."

@@ -148,6 +148,7 @@ def test_same_covers_what_a_kernel_reads_and_calls(work, used):
     assert offloadarch.compare(build_dir=build, ignore="k")
 
 
+@pytest.mark.slow
 def test_same_covers_what_nvidias_kernels_read(work):
     text = """
 #if __CUDA_ARCH__ >= 860
@@ -205,6 +206,7 @@ def test_a_source_relies_on_its_generic_whatever_the_other_sources_are_built_for
     assert offloadarch.compare(build_dir=database.parent)
 
 
+@pytest.mark.slow
 def test_a_source_may_tell_targets_apart_through_the_device_library(work):
     text = HEAD + 'extern "C" __attribute__((constant)) const int __oclc_ISA_version;'
     text += "KERNEL k(int *p) { *p = __oclc_ISA_version; }"
@@ -361,6 +363,7 @@ def test_a_build_folder_with_nothing_to_compare(work, files, flags, options, cau
         offloadarch.compare(build_dir=build_folder(work, files, flags), **options)
 
 
+@pytest.mark.slow
 def test_rocprim_is_unsafe_under_a_generic(work):
     text = """#include <rocprim/device/device_scan.hpp>
 hipError_t sums(size_t &bytes, int *in, int *out) { return rocprim::inclusive_scan(nullptr, bytes, in, out, 1000); }"""

@@ -5,7 +5,6 @@ point at that one. Its registers and its stack are in a section of attributes th
 """
 
 import math
-import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
@@ -38,9 +37,9 @@ _EIATTR_KPARAM_INFO_V2 = 0x45
 # The stack size of a recursive kernel.
 _UNKNOWN_SIZE = 0xFFFFFFFF
 
-# CUB and Thrust launch their kernels as suits the target that the runtime reports for this one, in cub::PtxVersion.
+# CUB and Thrust launch their kernels as suits the target that the runtime reports for cub::EmptyKernel<void>.
 # A project may wrap their namespaces in one of its own.
-_CUB_PROBE = re.compile(r"(_ZN\w*?)3cub\w*11EmptyKernelIvEEvv")
+_CUB_PROBE = "11EmptyKernelIvEEvv"
 
 
 def kernel_names(code: Region) -> set[str]:
@@ -95,8 +94,8 @@ class _Cubin:
         if {kernel.name for kernel in found} != _kernel_names(self._table):
             raise Unreadable("it is corrupt: its symbols and its sections name different kernels")
         outside = self._outside_kernels(sorted(functions))
-        probes = filter(None, (_CUB_PROBE.fullmatch(kernel.name) for kernel in found))
-        of_cub = tuple(probe[1] + namespace for probe in probes for namespace in ("3cub", "6thrust"))
+        wrappers = {kernel.name.partition("3cub")[0] for kernel in found if kernel.name.endswith(_CUB_PROBE)}
+        of_cub = tuple(wrapper + namespace for wrapper in wrappers for namespace in ("3cub", "6thrust"))
         # Only a disassembler could tell which kernels use what is outside them, so all are taken to.
         for number, kernel in enumerate(found):
             digest = kernels.digest_of(kernel.digest, outside.digest)
