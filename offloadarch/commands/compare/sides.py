@@ -7,7 +7,7 @@ from typing import NamedTuple
 from offloadarch.commands.compare import verdicts
 from offloadarch.commands.compare.instructions import InstructionCounter, reader_for
 from offloadarch.commands.compare.model import KernelVerdict
-from offloadarch.commands.compare.verdicts import Evidence
+from offloadarch.commands.compare.verdicts import KernelEvidence
 from offloadarch.core.catalog import occupancy
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.device.kernels import OUTSIDE_KERNELS, Kernel, digest_of
@@ -97,7 +97,7 @@ def compare_sides(
     for key in own.kernels | replacement.kernels:
         name = key[0]
         instructions = {kind: (before[key][kind], after[key][kind]) for kind in before[key]} if key in after else {}
-        evidence = Evidence(limits, instructions, name in apart, is_relied_on)
+        evidence = KernelEvidence(limits, instructions, name in apart, is_relied_on)
         verdict = verdicts.judge(name, own.kernels.get(key), replacement.kernels.get(key), evidence)
         # What is outside kernels is listed only where it has something to say.
         if name != OUTSIDE_KERNELS or (verdict.verdict != "same" and key in replacement.kernels):

@@ -11,7 +11,7 @@ from offloadarch.formats.device.kernels import Kernel, Launch
 _NEGLIGIBLE_BYTES = 128
 
 
-class Evidence(NamedTuple):
+class KernelEvidence(NamedTuple):
     """What is known about two builds of a kernel, beyond their records."""
 
     # Those of the GPU on which both would run, if the catalog has them.
@@ -30,7 +30,7 @@ def needs_evidence(own: Kernel | None, replacement: Kernel | None) -> bool:
     return _launches_alike(own, replacement) and own.digest != replacement.digest
 
 
-def judge(name: str, own: Kernel | None, replacement: Kernel | None, evidence: Evidence) -> KernelVerdict:
+def judge(name: str, own: Kernel | None, replacement: Kernel | None, evidence: KernelEvidence) -> KernelVerdict:
     """Return the verdict on running the replacement's build of a kernel in place of the target's own."""
     if own is None:
         return KernelVerdict(name, "differs", "only the replacement has it", 0)
@@ -70,7 +70,7 @@ def _launch_changes(own: Launch, replacement: Launch) -> Iterator[str]:
         yield _change("wave size", own.wave_size, replacement.wave_size)
 
 
-def _losses(own: Kernel, replacement: Kernel, evidence: Evidence) -> Iterator[str]:
+def _losses(own: Kernel, replacement: Kernel, evidence: KernelEvidence) -> Iterator[str]:
     for kind, (before, after) in evidence.instructions.items():
         if after < before:
             yield _change(f"{kind} instructions", before, after)

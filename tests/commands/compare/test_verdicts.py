@@ -3,13 +3,13 @@
 import pytest
 
 from offloadarch.commands.compare.model import worst
-from offloadarch.commands.compare.verdicts import Evidence, judge, needs_evidence
+from offloadarch.commands.compare.verdicts import KernelEvidence, judge, needs_evidence
 from offloadarch.core.catalog import occupancy
 from offloadarch.formats.device.kernels import Kernel, Launch
 
 LAUNCH = Launch(block_limit=256, shared_bytes=64, arguments=((0, 8), (8, 4)), wave_size=32)
 OWN = Kernel("k", b"own", 2000, LAUNCH, registers=64, scalar_registers=20, spilled_registers=2, stack_bytes=16)
-RDNA2 = Evidence(occupancy.limits()["gfx1030"])
+RDNA2 = KernelEvidence(occupancy.limits()["gfx1030"])
 
 
 def other(**changes):
@@ -28,22 +28,22 @@ def counted(**instructions):
     ("replacement", "evidence", "verdict", "reason"),
     [
         (OWN, RDNA2, "same", ""),
-        (OWN, Evidence(source_tells_apart=True), "same", ""),
+        (OWN, KernelEvidence(source_tells_apart=True), "same", ""),
         (other(), RDNA2, "close", "bytes of code 2000 -> 2000"),
         (other(size=2199), RDNA2, "close", "bytes of code 2000 -> 2199"),
         (other(size=1000), RDNA2, "close", "bytes of code 2000 -> 1000"),
         (other(registers=49), RDNA2, "close", "bytes of code 2000 -> 2000"),
         (other(spilled_registers=1, stack_bytes=0), RDNA2, "close", "bytes of code 2000 -> 2000"),
         (other(), counted(matrix=(4, 4), dot=(1, 2)), "close", "bytes of code 2000 -> 2000"),
-        (other(), Evidence(), "close", "bytes of code 2000 -> 2000"),
+        (other(), KernelEvidence(), "close", "bytes of code 2000 -> 2000"),
         (other(size=2200), RDNA2, "differs", "bytes of code 2000 -> 2200"),
         (other(), counted(matrix=(4, 3)), "differs", "matrix instructions 4 -> 3"),
         (other(), counted(dot=(2, 0), FP8=(1, 0)), "differs", "dot instructions 2 -> 0; FP8 instructions 1 -> 0"),
         (other(spilled_registers=3), RDNA2, "differs", "spilled registers 2 -> 3"),
         (other(stack_bytes=20), RDNA2, "differs", "bytes of stack 16 -> 20"),
         (other(registers=65), RDNA2, "differs", "waves that fit 16 -> 12"),
-        (other(registers=65), Evidence(), "differs", "registers 64 -> 65"),
-        (other(), Evidence(source_tells_apart=True), "differs", "the source tells the two targets apart"),
+        (other(registers=65), KernelEvidence(), "differs", "registers 64 -> 65"),
+        (other(), KernelEvidence(source_tells_apart=True), "differs", "the source tells the two targets apart"),
         (None, RDNA2, "unsafe", "the replacement lacks it"),
         (launched(block_limit=1024), RDNA2, "unsafe", "block size limit 256 -> 1024"),
         (launched(block_limit=0), RDNA2, "unsafe", "block size limit 256 -> none"),
@@ -66,7 +66,7 @@ def test_verdict(replacement, evidence, verdict, reason):
 
 
 def test_a_list_may_rely_only_on_what_the_source_does_not_tell_apart():
-    relied_on = Evidence(is_relied_on=True)
+    relied_on = KernelEvidence(is_relied_on=True)
     assert judge("k", OWN, other(), relied_on).verdict == "close"
     assert judge("k", OWN, other(size=4000), relied_on).verdict == "differs"
     assert judge("k", OWN, OWN, relied_on._replace(source_tells_apart=True)).verdict == "same"
@@ -102,7 +102,7 @@ def test_padding_is_no_growth(size, verdict):
 
 
 def test_scalar_registers_and_wide_waves_cost_waves_too():
-    vega = Evidence(occupancy.limits()["gfx906"])
+    vega = KernelEvidence(occupancy.limits()["gfx906"])
     own = launched(wave_size=64)._replace(registers=8, scalar_registers=80)
     assert judge("k", own, own._replace(digest=b"", scalar_registers=81), vega).reason == "waves that fit 10 -> 9"
     own = own._replace(registers=32)
