@@ -37,6 +37,7 @@ def resolve(
     cuda: str | None = None,
     supported: Selection | None = None,
     require: str | Iterable[str] = (),
+    built_as: Selection | None = None,
     generics: str = "keep",
     fallback: Selection | None = None,
     skip_unsupported: bool = False,

@@ -5,9 +5,11 @@ from itertools import groupby
 from pathlib import Path
 
 from manual import table
+from offloadarch.commands.show.command import having
 from offloadarch.core import catalog
 from offloadarch.core.catalog import releases
 from offloadarch.core.catalog.model import Processor, dotted
+from offloadarch.core.vendor import vendors
 from offloadarch.support.files import write_text
 from offloadarch.support.wording import listed
 
@@ -57,8 +59,9 @@ def page() -> str:
         (
             c.name,
             c.summary,
+            "any" if c.vendors[1:] else vendors()[c.vendors[0]].title,
             c.builtin and f"`{c.builtin}`",
-            " ".join(p.name for p in catalog.processors().values() if p.has(c.name)),
+            "all" if c.since == "" else " ".join(map(str, having(c.name))),
         )
         for c in catalog.capabilities().values()
         if not c.wave
@@ -71,7 +74,7 @@ def page() -> str:
             _INTRODUCTION,
             table(_PROCESSOR_COLUMNS, [_row(processor) for processor in catalog.processors().values()]),
             "## Capabilities\n\n`wave32` and `wave64` follow the wave column above.\n",
-            table(("capability", "meaning", "builtin", "targets"), capabilities),
+            table(("capability", "meaning", "vendor", "AMD's builtin", "targets"), capabilities),
             _RELEASES,
             table(("release", "LLVM", "processors"), list(_releases())),
             "## Other tools' families\n",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from offloadarch.core import plugins
-from offloadarch.core.catalog.model import Processor
+from offloadarch.core.catalog.model import Capability, Processor
 from offloadarch.core.vendor import VendorName, vendors
 
 _TERMS_PER_LINE = 4
@@ -30,6 +30,18 @@ class HeaderSections:
     def is_known(self, processors: Sequence[Processor]) -> str:
         """Return the condition under which a pass is for one of the processors."""
         return is_one_of(processors)
+
+    def has(self, capability: Capability, processors: Sequence[Processor]) -> str:
+        """Return the condition under which a pass has a capability, as this vendor's data defines it."""
+        if capability.any_of:
+            return any_of(f"OFFLOADARCH_HAS_{name.upper()}" for name in capability.any_of)
+        capable = [each for each in processors if each.has(capability.name)]
+        condition = self.is_known(capable) if len(capable) == len(processors) else is_one_of(capable)
+        if capability.builtin:
+            condition = f"({condition}) &&{CONTINUED}OFFLOADARCH_DETAIL_BUILTIN({capability.builtin})"
+        if capability.needs_wave:
+            condition += f" && OFFLOADARCH_HAS_WAVE{capability.needs_wave}"
+        return condition
 
     def own_macros(self, processors: Sequence[Processor]) -> str:
         """Return the part of arch.h that means something for this vendor only."""

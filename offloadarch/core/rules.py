@@ -21,6 +21,9 @@ class Membership(NamedTuple):
 class ListRules:
     """One vendor's rules. The defaults suit one whose every processor has a single ID."""
 
+    # Whether a processor with a higher number is always a later one, so that sm_80+ is a range.
+    numbers_are_one_line = False
+
     def groups(self, processor: Processor) -> Iterator[Membership]:
         """Yield the groups that a processor is in, besides its architecture. One has the vendor's name."""
         yield Membership(processor.vendor, f"every {vendors()[processor.vendor].title} processor")

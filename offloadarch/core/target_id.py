@@ -103,6 +103,18 @@ def facts(target: TargetId) -> Processor:
     return catalog.processor(target.processor)
 
 
+@catalog.derived
+def capabilities(target: TargetId) -> frozenset[str]:
+    """Return what a target's code can do. A form such as sm_90a can do more than its plain processor."""
+    own = catalog.own_capabilities().get(target.vendor, {}).values()
+    return facts(target).capabilities | {each.name for each in own if target.processor + target.suffix in each.forms}
+
+
+def has(target: TargetId, name: str) -> bool:
+    """Return whether a target has a capability, or can select a feature, of this name."""
+    return name in capabilities(target) or name in facts(target).selectable
+
+
 def releases(target: TargetId) -> Releases:
     """Return the compilers' releases that build a target. An `a` or `f` form may be newer than its processor."""
     return facts(target).suffixes.get(target.suffix, facts(target).releases)
@@ -120,7 +132,7 @@ def with_features(target: TargetId, features: Mapping[str, bool]) -> TargetId:
 
 def in_mode(processor: str, features: Mapping[str, bool]) -> TargetId:
     """Return a processor's ID with those of these features that it can select."""
-    selectable = catalog.processor(processor).selectable
+    selectable = catalog.outline(processor).selectable
     return TargetId(processor=processor, features={name: on for name, on in features.items() if name in selectable})
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from offloadarch.core import catalog, groups
 from offloadarch.core.machines.model import Gpus
-from offloadarch.core.target_id import TargetId, bare, facts, fault, with_features, without_features
+from offloadarch.core.rules import rules
+from offloadarch.core.target_id import TargetId, bare, facts, fault, of_vendor, with_features, without_features
 from offloadarch.core.vendor import vendors
 from offloadarch.selection.items import Item, compiler_words, parse
 from offloadarch.selection.picks import Claim, Picks, Removals
@@ -27,10 +28,17 @@ class Expansion:
     """The targets that a selection adds and removes, before any option or compiler has had its say.
 
     With `modes`, a detected GPU keeps its features. That suits a GPU to run on, but not one to
-    build for.
+    build for. A range also covers the processors of `beside` that the catalog lacks.
     """
 
-    def __init__(self, selection: str, world: World, fallback: Fallback | None = None, modes: bool = False) -> None:
+    def __init__(
+        self,
+        selection: str,
+        world: World,
+        fallback: Fallback | None = None,
+        modes: bool = False,
+        beside: Iterable[TargetId] = (),
+    ) -> None:
         self.picks = Picks()
         self.removals = Removals()
         self.notes: list[Note] = []
@@ -43,6 +51,7 @@ class Expansion:
         self._named: list[tuple[Item, TargetId]] = []
         # None stands for this machine.
         self._machines: list[tuple[Item, Gpus | None]] = []
+        self._ranges: list[Item] = []
         for item in parse(selection):
             self._take_item(item)
         # Machines come last, because whether one has a GPU that counts depends on the `no-` items for vendors.
@@ -50,6 +59,11 @@ class Expansion:
             self._take_machine(item, saved or world.gpus())
         for item, target in self._named:
             self._validate(item, target)
+        unknown = {bare(target) for target in (*beside, *self.picks) if target.processor not in catalog.entries()}
+        for item in self._ranges:
+            first = item.targets[0]
+            later = [target for target in of_vendor(sorted(unknown), first.vendor) if target > first]
+            self._take_group(item, [*item.targets, *(later if rules(first).numbers_are_one_line else ())])
 
     def kept(self) -> Picks:
         """Return the targets that no `no-` item removes."""
@@ -61,6 +75,8 @@ class Expansion:
             self.products += item.products
         if item.path is not None:
             self._take_file(item, item.path)
+        elif item.is_range:
+            self._ranges.append(item)
         elif item.is_group:
             self._take_group(item, list(item.targets))
         elif item.name is None:

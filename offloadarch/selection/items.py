@@ -42,6 +42,8 @@ class Item(NamedTuple):
     path: str | None = None
     # Whether its targets come as a group's do, so that those that can't be built may be left out.
     is_group: bool = False
+    # Whether it is a range, which also has the later processors that the catalog lacks.
+    is_range: bool = False
     notes: tuple[Note, ...] = ()
     # The item as the user wrote it.
     typed: str = ""
@@ -140,7 +142,7 @@ def _is_the_maker(item: Item, previous: Item | None) -> bool:
 def _may_start_a_name(item: Item) -> bool:
     """Return whether a word that is an item by itself may also begin a longer name, as NVIDIA, Orin and 7900 do."""
     is_an_id = bool(vendor_of(_body(item.typed))) or any(target.ptx for target in item.targets)
-    return item.path is None and not is_an_id and item.name in (None, *vendors())
+    return item.path is None and not is_an_id and not item.is_range and item.name in (None, *vendors())
 
 
 def _read_phrase(words: Sequence[str], alone: Mapping[str, Item | None]) -> tuple[Item, int] | None:
@@ -221,6 +223,13 @@ def _read_word(word: str) -> Item | None:
     head, *settings = body.split(":")
     if head in groups.by_name() or head in ("native", *compiler_words()) or (item.negated and head == "generic"):
         return item._replace(name=head, features=read_features(head, settings))
+    if head.endswith("+"):
+        from offloadarch.selection import ranges
+
+        chips = [chip for chip in ranges.from_on(head[:-1]) if chip.in_groups or item.negated]
+        if chips:
+            targets = tuple(TargetId(processor=chip.name) for chip in chips)
+            return item._replace(targets=targets, features=read_features(head, settings), is_group=True, is_range=True)
     members = _members(head)
     if members:
         return item._replace(targets=members, features=read_features(head, settings), is_group=True)

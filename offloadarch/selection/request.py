@@ -67,8 +67,12 @@ class Request(NamedTuple):
     cuda: Annotated[str | None, Option("Keep what these CUDA toolkits build: 12.8, '>=12.4'.", "RELEASES")] = None
     supported: Annotated[str | None, selection_option("Keep only these targets, which the project supports.")] = None
     require: Annotated[
-        tuple[str, ...], Option("Keep only targets that have this, such as mfma. Repeatable.", "CAPABILITY", _all_words)
+        tuple[str, ...],
+        Option("Keep targets that have this: fp8, 'mfma|wmma', no-wave64. Repeatable.", "CAPABILITY", _all_words),
     ] = ()
+    built_as: Annotated[
+        str | None, selection_option("The forms in which a kernel can be built. Each GPU gets the one that it loads.")
+    ] = None
     generics: Annotated[
         Literal["keep", "expand", "fold"],
         Option("Keep generic targets, expand them into processors, or fold processors into them."),

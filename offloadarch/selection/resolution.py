@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.compiler import flag_lists
-from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.target_id import TargetId, has
 from offloadarch.support.notes import Note, texts
 
 
@@ -52,7 +52,7 @@ class Resolution(NamedTuple):
         """For each capability, a macro that says whether any target has it, and one whether all do."""
         found = {}
         for name in catalog.capabilities():
-            held = [facts(target).has(name) for target in self.targets]
+            held = [has(target, name) for target in self.targets]
             found[f"OFFLOADARCH_ANY_{name.upper()}"] = int(any(held))
             found[f"OFFLOADARCH_ALL_{name.upper()}"] = int(bool(held) and all(held))
         return found

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from offloadarch.core import catalog
 from offloadarch.core.rules import rules
 from offloadarch.core.target_id import TargetId, facts, members
-from offloadarch.core.vendor import features
 from offloadarch.selection import conflicts, replaced_part, supported
 from offloadarch.selection.expansion import Expansion, expand_fallback
 from offloadarch.selection.items import parse
@@ -14,10 +13,11 @@ from offloadarch.selection.picks import Claim, Picks
 from offloadarch.selection.ports import World, refusals
 from offloadarch.selection.remarks import remarks_on
 from offloadarch.selection.request import Request, joined
+from offloadarch.selection.requirements import Requirements
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support.errors import failure
 from offloadarch.support.notes import Note
-from offloadarch.support.wording import clauses, listed, quoted, suggestion
+from offloadarch.support.wording import clauses, listed, quoted
 
 
 def resolve(request: Request, world: World) -> Resolution:
@@ -33,18 +33,27 @@ class _Resolver:
         # Every option is read, even one that goes unused, so that a typo shows on every machine.
         parse(request.unused)
         self._generics = _generics_mode(request.generics)
-        self._requirements = sorted({_requirement(word) for word in request.require})
+        self._requirements = Requirements(request.require)
         fallback = None if request.fallback is None else expand_fallback(request.fallback, world)
 
+        self._asked = replaced_part.expand_with(request.replaced_parts, request.selection, world, fallback)
         self._limits: list[supported.Supported] = []
         notes_on_limits: list[Note] = []
         if request.supported is not None:
-            expansion = Expansion(request.supported, world)
-            notes_on_limits = expansion.notes
+            expansion = Expansion(request.supported, world, beside=self._asked.picks)
+            notes_on_limits += expansion.notes
             self._limits.append(supported.by_project(request.supported, expansion))
         self._limits += [supported.by_library(name, targets) for name, targets in request.libraries]
 
-        self._asked = replaced_part.expand_with(request.replaced_parts, request.selection, world, fallback)
+        self._forms: Picks | None = None
+        if request.built_as is not None:
+            expansion = Expansion(request.built_as, world, beside=self._asked.picks)
+            notes_on_limits += expansion.notes
+            # The requirements are about the code, so they choose among the forms, and leave the GPUs as they are.
+            kept = expansion.kept().items()
+            self._forms = Picks({form: claim for form, claim in kept if not self._requirements.shortfall(form)})
+            self._requirements = Requirements(())
+
         self._ledger = Ledger(request.skip_unsupported, request.strict)
         self._ledger.note(*self._asked.notes, *notes_on_limits)
         self._picks = Picks()
@@ -56,6 +65,11 @@ class _Resolver:
             self._screen(target, claim)
         self._ledger.raise_faults()
 
+        if self._forms is not None:
+            from offloadarch.selection import built_as
+
+            text = " ".join((self._request.built_as or "").split())
+            self._picks = built_as.apply(self._picks, self._forms, text, self._world, self._ledger)
         self._ask_compilers()
         self._refuse_obsolete_targets()
         self._check_replaced_generics()
@@ -63,11 +77,13 @@ class _Resolver:
 
         for loser, winners in conflicts.losers(self._picks).items():
             self._ledger.replace(loser, self._picks.pop(loser), winners, "they can't be in one list")
-        if self._generics == "fold":
+        if self._generics == "fold" and self._forms is None:
             self._fold()
 
         targets = sorted(self._picks)
         self._ledger.note(*remarks_on(targets))
+        if not targets:
+            self._ledger.note(*self._advice_on_forms())
         self._check_not_empty()
         if self._request.runs_on is not None:
             from offloadarch.selection.gpus import check_coverage
@@ -80,18 +96,28 @@ class _Resolver:
     def _screen(self, target: TargetId, claim: Claim) -> None:
         """Pick a target if it passes `no-`, `require` and `supported`. Whatever replaces it is screened in turn."""
         removed_by = self._asked.removals.of(target)
-        missing = self._missing(target)
+        shortfall = self._requirements.shortfall(target)
         if removed_by:
             self._ledger.leave_out(target, claim, f"is removed by {removed_by}")
-        elif missing and all(self._missing(member) for member in members(target)):
-            self._ledger.leave_out(target, claim, f"lacks {listed(missing)}")
+        elif shortfall and (form := self._better_form(target)):
+            self._ledger.replace(target, claim, [form], f"the plain form {shortfall}")
+            self._picks.add(form, claim)
+        elif shortfall and all(map(self._requirements.shortfall, members(target))):
+            self._ledger.leave_out(target, claim, shortfall)
         elif members(target) and (reason := self._reason_to_expand(target)):
             self._replace_by_members(target, claim, reason)
         else:
             self._keep_within_limits(target, claim)
 
-    def _missing(self, target: TargetId) -> list[str]:
-        return [requirement for requirement in self._requirements if not facts(target).has(requirement)]
+    def _better_form(self, target: TargetId) -> TargetId | None:
+        """Return the form of a target that meets the requirements, and that the compiler builds if it builds any."""
+        forms = [
+            form
+            for form in self._requirements.better_forms(target)
+            if not self._asked.removals.of(form) and all(limit.allows(form) for limit in self._limits)
+        ]
+        buildable = (form for form in forms[:-1] if not refusals(self._world, [form]))
+        return next(buildable, forms[-1]) if forms else None
 
     def _reason_to_expand(self, generic: TargetId) -> str | None:
         for member in members(generic):
@@ -100,8 +126,7 @@ class _Resolver:
                 return f"has a member that {removed_by} removes"
         if self._generics == "expand":
             return "is to be expanded"
-        missing = self._missing(generic)
-        return f"lacks {listed(missing)}" if missing else None
+        return self._requirements.shortfall(generic) or None
 
     def _keep_within_limits(self, target: TargetId, claim: Claim) -> None:
         limit = next((limit for limit in self._limits if not limit.allows(target)), None)
@@ -185,6 +210,16 @@ class _Resolver:
             return f"is removed by {removed_by}"
         return None if all(limit.allows(generic) for limit in self._limits) else "is not among the supported targets"
 
+    def _advice_on_forms(self) -> list[Note]:
+        """Point to `built_as` if the GPUs that `supported` refused would load some of its targets."""
+        if self._request.supported is None or self._forms is not None:
+            return []
+        refused = [target for target in sorted(self._asked.picks) if not self._limits[0].allows(target)]
+        served = [gpu for gpu in refused if any(code.loads_on(gpu) for code in self._limits[0].ids)]
+        reason = f"{listed(served)} would load code for one of the supported targets."
+        fix = "To build that code in its place, give them as {}."
+        return [Note("left-out", listed(served), reason, fix, "built_as")] if served else []
+
     def _check_not_empty(self) -> None:
         is_switched_off = any(not text for _, text in self._request.replaced_parts)
         if self._picks or self._request.allow_empty or is_switched_off:
@@ -199,12 +234,3 @@ def _generics_mode(word: str) -> str:
         reason = f"{quoted(word)} is not a way to treat generics."
         raise failure("unknown-word", word, reason, "Write keep, expand or fold.")
     return word.lower()
-
-
-def _requirement(word: str) -> str:
-    known = [*catalog.capabilities(), *features()]
-    name = word.lower().replace("-", "_")
-    if name not in known:
-        fix = f"{suggestion(name, known)} They are {listed(known)}.".lstrip()
-        raise failure("unknown-word", word, f"{quoted(word)} is not a capability.", fix)
-    return name

@@ -22,9 +22,10 @@ class Supported:
     def __init__(self, ids: Iterable[TargetId], refusal: str, removals: Removals | None = None) -> None:
         # Why another target is refused, as the rest of a sentence that starts with "it".
         self.refusal = refusal
+        self.ids = list(ids)
         self._removals = removals or Removals()
         self._by_processor: dict[str, set[TargetId]] = defaultdict(set)
-        for target in ids:
+        for target in self.ids:
             for allowed in (target, *members(target)):
                 self._by_processor[allowed.processor].add(allowed)
 

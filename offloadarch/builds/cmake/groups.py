@@ -149,7 +149,9 @@ def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequenc
     """Give each source of one model the flags for its list, where that is not the whole list."""
     name = own.target.name
     sources = {path: each for path, each in own.sources.items() if each.model is model and each.giver}
-    narrower = {path: each for path, each in sources.items() if path in own.in_groups and each.given != frozenset(whole)}
+    narrower = {
+        path: each for path, each in sources.items() if path in own.in_groups and each.given != frozenset(whole)
+    }
     if not narrower:
         return
     first = next(iter(narrower.values()))

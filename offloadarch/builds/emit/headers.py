@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 from offloadarch.builds.emit import device_headers
-from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.target_id import TargetId
 from offloadarch.support import installation
 from offloadarch.support.files import read_text, write_text
 
@@ -63,4 +63,4 @@ def _definitions(targets: Sequence[TargetId], option: str, flags: Iterable[str])
     # clang obeys the last flag about the wave size.
     if re.findall(r"-m(?:no-)?wavefrontsize64\b", " ".join(flags))[-1:] == ["-mwavefrontsize64"]:
         lines += ["#ifndef OFFLOADARCH_WAVE64", "#  define OFFLOADARCH_WAVE64 1", "#endif"]
-    return "\n".join([*lines, device_headers.host_wave_size([facts(target) for target in targets]), ""])
+    return "\n".join([*lines, device_headers.host_wave_size(targets), ""])

@@ -12,7 +12,7 @@ from offloadarch.core import catalog, loading
 from offloadarch.core.headers import header_sections
 from offloadarch.core.rules import rules
 from offloadarch.core.runtime import Entry, Runtime
-from offloadarch.core.target_id import TargetId, facts, with_features
+from offloadarch.core.target_id import TargetId, capabilities, facts, with_features
 from offloadarch.core.vendor import VendorName, vendors
 
 # The bits that say which runtimes take some code.
@@ -36,7 +36,7 @@ def sections() -> dict[str, str]:
     for number, row in enumerate(rows, 1):
         row_numbers[row.vendor][row] = number
     fits = [_fits(row, row_numbers[row.vendor]) for row in rows]
-    capabilities = [
+    enumerators = [
         f"  OFFLOADARCH_CAPABILITY_{name.upper()} = 1 << {bit}" for bit, name in enumerate(catalog.capabilities())
     ]
     skipped = [own.name_prefix for own in header_sections().values() if own.name_prefix]
@@ -44,7 +44,7 @@ def sections() -> dict[str, str]:
     return {
         "SKIP_PREFIXES": "\n".join(f"  if ({_starts_with(prefix)}) name += {len(prefix)};" for prefix in skipped),
         "IS_A_GPU": " || ".join(map(_starts_with, prefixes)),
-        "CAPABILITIES": ",\n".join(capabilities),
+        "CAPABILITIES": ",\n".join(enumerators),
         "ROW_COUNT": str(len(rows)),
         "MOST_FITS": str(max(map(len, fits))),
         "ROWS": "\n".join(map(_row, rows, fits)),
@@ -74,7 +74,7 @@ def _fits(gpu: TargetId, row_numbers: Mapping[TargetId, int]) -> list[_FittingRo
 
 def _row(target: TargetId, fits: list[_FittingRow]) -> str:
     """Return the initializer of an offloadarch_detail_row."""
-    processor = facts(target)
+    processor = facts(target)._replace(capabilities=capabilities(target))
     name = str(target)
     own = header_sections()[target.vendor]
     at_wave64 = own.at_wave64(processor)
@@ -117,6 +117,6 @@ def _ids_with_features(target: TargetId) -> list[str]:
     return ids
 
 
-def _capability_mask(capabilities: frozenset[str]) -> str:
-    mask = sum(1 << bit for bit, name in enumerate(catalog.capabilities()) if name in capabilities)
+def _capability_mask(names: frozenset[str]) -> str:
+    mask = sum(1 << bit for bit, name in enumerate(catalog.capabilities()) if name in names)
     return f"{mask:#x}u"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from offloadarch.core import catalog
 from offloadarch.core.compiler import flag_lists
 from offloadarch.core.model import models, reached_by
-from offloadarch.core.target_id import TargetId, bare, facts
+from offloadarch.core.target_id import TargetId, bare, has
 from offloadarch.selection.resolution import Resolution
 from offloadarch.support import installation
 from offloadarch.support.notes import Spelling, as_keyword
@@ -37,7 +37,7 @@ class Values(NamedTuple):
         targets: dict[str, list[str]] = {}
         flags: dict[str, list[str]] = {}
         for capability in catalog.capabilities():
-            capable = [target for target in built if facts(target).has(capability)]
+            capable = [target for target in built if has(target, capability)]
             targets[capability] = [str(target) for target in capable]
             compression = self.resolution.compression.get("flags", ()) if capable else ()
             flags[capability] = [*flag_list.flags(capable), *compression]

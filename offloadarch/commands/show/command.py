@@ -9,7 +9,7 @@ from offloadarch.core.catalog import products
 from offloadarch.core.catalog import releases as toolkits
 from offloadarch.core.catalog.model import Processor
 from offloadarch.core.rules import rules
-from offloadarch.core.target_id import TargetId, facts, fault, releases
+from offloadarch.core.target_id import TargetId, facts, fault, has, releases
 from offloadarch.core.vendor import features as all_features
 from offloadarch.core.vendor import vendors
 from offloadarch.selection.items import Item, parse
@@ -52,8 +52,15 @@ def explain(name: str) -> Iterator[Paragraph]:
 
 def _capability(name: str) -> Paragraph:
     summary = f"{name} is selectable in the ID" if name in all_features() else catalog.capabilities()[name].summary
-    targets = (processor.name for processor in catalog.processors().values() if processor.has(name))
-    return Paragraph(f"{name}: a capability: {summary}", {"targets": listed(targets)})
+    return Paragraph(f"{name}: a capability: {summary}", {"targets": listed(having(name))})
+
+
+def having(capability: str) -> Iterator[TargetId]:
+    """Yield each processor that has a capability. Where only some of its forms do, yield those."""
+    for processor in catalog.processors().values():
+        plain = TargetId(processor=processor.name)
+        forms = [plain] if has(plain, capability) else rules(processor).forms(processor)
+        yield from (form for form in forms if has(form, capability) and not form.ptx)
 
 
 def _explain_item(item: Item) -> Iterator[Paragraph]:
@@ -101,7 +108,7 @@ def _target(target: TargetId) -> Paragraph:
         "LLVM": releases(target).llvm if releases(target).llvm.first else None,
         "successor": processor.successor,
         "wave size": processor.wave,
-        "capabilities": listed(name for name in catalog.capabilities() if processor.has(name)),
+        "capabilities": listed(name for name in catalog.capabilities() if has(target, name)),
         **rules(target).describe(target),
     }
     return Paragraph(f"{target}: {_summary(target)}", {label: value for label, value in known.items() if value})

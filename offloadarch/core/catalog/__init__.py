@@ -110,10 +110,24 @@ def primary_names() -> Mapping[str, str]:
 
 
 @cache
+def own_capabilities() -> Mapping[VendorName, Mapping[str, Capability]]:
+    """Return what each vendor's data says about capabilities."""
+    files = of_vendors("capabilities")
+    own = {vendor: [Capability(**frozen(entry)) for entry in files.get(vendor, ())] for vendor in vendors()}
+    return {vendor: unique(((each.name, each) for each in its), "capability") for vendor, its in own.items()}
+
+
+@cache
 def capabilities() -> Mapping[str, Capability]:
-    stated = [Capability(**frozen(entry)) for own in of_vendors("capabilities").values() for entry in own]
-    waves = [Capability(f"wave{lanes}", f"{lanes} lanes a wave by default", wave=lanes) for lanes in (32, 64)]
-    return unique(((each.name, each) for each in (*stated, *waves)), "capability")
+    """Return every capability. One that several vendors have is described by the first of them."""
+    found: dict[str, Capability] = {}
+    for vendor, own in own_capabilities().items():
+        for name, capability in own.items():
+            first = found.get(name, capability)
+            found[name] = first._replace(vendors=(*first.vendors, vendor))
+    for lanes in (32, 64):
+        found[f"wave{lanes}"] = Capability(f"wave{lanes}", f"{lanes} lanes a wave by default", wave=lanes)
+    return found
 
 
 @cache
@@ -163,8 +177,14 @@ def entries() -> Mapping[str, dict[str, Any]]:
 
 @derived
 def _record(name: str) -> Processor:
-    entry = entries()[name]
-    fields = {key: value for key, value in frozen(entry).items() if key in Processor._fields}
+    return with_implied(outline(name), entries()[name].get("capabilities", ()))
+
+
+@derived
+def outline(name: str) -> Processor:
+    """Return the facts about a processor without its capabilities, which `detect` has no time to work out."""
+    entry = entries().get(name, {"name": name})
+    fields = {key: value for key, value in frozen(entry).items() if key in Processor._fields and key != "capabilities"}
     toolkit = naming(name).toolkit
     bounds = entry.get(toolkit, ())
     releases = Releases(window(*entry.get("llvm", ())), NEVER if bounds is None else window(*bounds))
@@ -173,16 +193,14 @@ def _record(name: str) -> Processor:
         suffix: Releases(window(first["llvm"]), Window(window(first[toolkit]).first, releases.toolkit.end))
         for suffix, first in entry.get("suffixes", {}).items()
     }
-    fields["capabilities"] = with_implied(fields.get("capabilities", ()), entry.get("wave"))
     return Processor(**fields)
 
 
-@cache
-def with_implied(stated: tuple[str, ...], wave: int | None) -> frozenset[str]:
-    """Return the stated capabilities, and those that follow from them or from the wave size."""
-    found = set(stated)
-    for capability in capabilities().values():
-        has_its_wave = capability.wave is not None and capability.wave == wave
-        if has_its_wave or any(name in stated for name in capability.any_of):
-            found.add(capability.name)
-    return frozenset(found)
+def with_implied(processor: Processor, stated: Iterable[str]) -> Processor:
+    """Return a processor with these capabilities, and with those that follow from them, its number or its wave size."""
+    own = own_capabilities()[processor.vendor].values()
+    vendor, version = naming(processor.name), processor.version
+    found = {*stated, *(each.name for each in own if each.since is not None and vendor.version(each.since) <= version)}
+    found.update(each.name for each in own if not found.isdisjoint(each.any_of))
+    found.update(f"wave{lanes}" for lanes in (32, 64) if processor.wave == lanes)
+    return processor._replace(capabilities=frozenset(found))

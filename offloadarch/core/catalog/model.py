@@ -59,6 +59,7 @@ class Processor(NamedTuple):
     wave: int | None = None
     features: Mapping[str, str] = {}
     selectable_since: Mapping[str, int] = {}
+    # What its plain form can do.
     capabilities: frozenset[str] = frozenset()
     generic: str | None = None
     runtime_lacks_generic: bool = False
@@ -115,15 +116,15 @@ class Processor(NamedTuple):
         return naming(self.name).macro(self.name)
 
     def has(self, requirement: str) -> bool:
-        """Return whether it has a capability, or can select a feature, of this name."""
+        """Return whether its plain form has a capability, or can select a feature, of this name."""
         return requirement in self.capabilities or requirement in self.selectable
 
 
 class Capability(NamedTuple):
-    """Something that only some processors can do, such as "mfma"."""
+    """Something that only some targets can do, such as "mfma". Several vendors may give one name its meaning."""
 
     name: str
-    summary: str
+    summary: str = ""
     # A builtin that compiles only where the capability is, and the wave size that it needs, if any.
     builtin: str | None = None
     needs_wave: int | None = None
@@ -132,6 +133,12 @@ class Capability(NamedTuple):
     wave: int | None = None
     # Parts of names by which a source shows that it uses the capability.
     mentions: tuple[str, ...] = ()
+    # The first of a vendor's processors to have it, if all later ones do. If that is empty, they all have it.
+    since: str | None = None
+    # The targets that have it, if only some forms of a processor do, such as sm_90a.
+    forms: tuple[str, ...] = ()
+    # The vendors whose data defines it. If there is just one, it is that vendor's instruction.
+    vendors: tuple[VendorName, ...] = ()
 
 
 @lru_cache(maxsize=1024)

@@ -88,9 +88,9 @@ class AmdSections(HeaderSections):
     def at_wave64(self, processor: Processor) -> Processor:
         if processor.is_portable:
             return processor
-        held = (each for each in catalog.capabilities().values() if each.name in processor.capabilities)
-        stated = (each.name for each in held if not each.any_of and not each.wave and each.needs_wave != 32)
-        return processor._replace(wave=64, capabilities=catalog.with_implied(tuple(stated), 64))
+        held = (each for each in catalog.own_capabilities()["amd"].values() if each.name in processor.capabilities)
+        stated = (each.name for each in held if not each.any_of and each.needs_wave != 32)
+        return catalog.with_implied(processor._replace(wave=64), stated)
 
 
 def _conditions(processors: Sequence[Processor], numbers: Sequence[int]) -> dict[int, str]:

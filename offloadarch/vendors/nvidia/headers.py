@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from offloadarch.core.catalog.model import Processor
+from offloadarch.core.catalog.model import Capability, Processor
 from offloadarch.core.headers import HeaderSections, any_of
 
 _HW_ID = """\
@@ -24,11 +24,28 @@ class NvidiaSections(HeaderSections):
         return "#elif defined(__CUDA_ARCH__)\n#  define OFFLOADARCH_DEVICE 1\n#  define OFFLOADARCH_WAVE_SIZE 32"
 
     def is_known(self, processors: Sequence[Processor]) -> str:
-        numbers = any_of(f"__CUDA_ARCH__ == {each.name.removeprefix('sm_')}0" for each in processors)
+        numbers = any_of(f"__CUDA_ARCH__ == {_number(each.name)}" for each in processors)
         return f"(defined(__CUDA_ARCH__) && ({numbers}))"
+
+    def has(self, capability: Capability, processors: Sequence[Processor]) -> str:
+        if capability.since:
+            return f"OFFLOADARCH_KNOWN && defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= {_number(capability.since)}"
+        return any_of(map(_is_form, capability.forms)) if capability.forms else super().has(capability, processors)
 
     def hw_id(self, processors: Sequence[Processor]) -> str:
         return _HW_ID
+
+
+def _number(processor: str) -> str:
+    return f"{processor.removeprefix('sm_')}0"
+
+
+def _is_form(form: str) -> str:
+    """Return the condition for a form such as sm_90a. The macro of an `f` form holds for the `a` form too."""
+    processor, suffix = form[:-1], form[-1]
+    if suffix == "a":
+        return f"defined(__CUDA_ARCH_FEAT_{processor.replace('sm_', 'SM')}_ALL)"
+    return f"(defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && __CUDA_ARCH_FAMILY_SPECIFIC__ == {_number(processor)})"
 
 
 PART = NvidiaSections()

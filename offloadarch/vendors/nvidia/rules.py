@@ -15,6 +15,8 @@ OLDEST_IN_USE = (5, 0)
 
 
 class NvidiaRules(ListRules):
+    numbers_are_one_line = True
+
     def groups(self, processor: Processor) -> Iterator[Membership]:
         yield Membership(
             "nvidia", "every NVIDIA processor from sm_50 on", is_selected=processor.version >= OLDEST_IN_USE

@@ -153,7 +153,7 @@ def test_the_host_pass_has_only_zeros(include, target):
 
 def test_spirv_and_unknown_targets_claim_nothing(include):
     values = device_macros(include, 22, "amdgcnspirv")
-    assert "WAVE_SIZE" not in values and {name for name, value in values.items() if value} == {"DEVICE", "KNOWN"}
+    assert "WAVE_SIZE" not in values and {name for name, value in values.items() if value} == {"DEVICE", "KNOWN", "HAS_FP64"}
     values = device_macros(include, 22, "gfx1201", "-U__gfx1201__")
     assert {name for name, value in values.items() if value} == {"DEVICE", "GFX_MAJOR", "WAVE_SIZE", "HAS_WAVE32"}
 

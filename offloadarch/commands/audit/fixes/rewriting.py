@@ -76,7 +76,8 @@ def _shorthands_for(wanted: TargetSet) -> list[_Shorthand]:
 
 def _all_shorthands() -> Iterator[_Shorthand]:
     for capability in catalog.capabilities().values():
-        if capability.builtin:
+        # The macro of a capability that other vendors have too does not say that the builtin compiles.
+        if capability.builtin and len(capability.vendors) == 1:
             builtin = capability.builtin if capability.needs_wave else None
             yield _Shorthand(f"OFFLOADARCH_HAS_{capability.name.upper()}", target_sets.having(capability.name), builtin)
     for name in ("OFFLOADARCH_RDNA_VERSION", "OFFLOADARCH_CDNA_VERSION"):

@@ -56,8 +56,9 @@ def view(
 
 @catalog.derived
 def _rocr_knows(name: str | None, release: Version | None) -> bool:
-    processor = catalog.find(name or "")
-    return processor is not None and (amd_facts(processor.name).rocr or processor.releases.toolkit).admits(release)
+    if not name or name not in catalog.entries():
+        return False
+    return (amd_facts(name).rocr or catalog.outline(name).releases.toolkit).admits(release)
 
 
 def _notes_on_support(nodes: list[KfdNode], visible: list[KfdNode], release: Version | None) -> list[Note]:
@@ -65,7 +66,7 @@ def _notes_on_support(nodes: list[KfdNode], visible: list[KfdNode], release: Ver
     hip = f"HIP {dotted(release)}, which is installed," if release else f"HIP {dotted(CONFIRMED_HIP[1])}"
     notes = []
     for name in dict.fromkeys(node.processor for node in nodes):
-        if name and catalog.processor(name).version < _VEGA and not _rocr_knows(_LAST_BEFORE_VEGA, release):
+        if name and catalog.outline(name).version < _VEGA and not _rocr_knows(_LAST_BEFORE_VEGA, release):
             reason = f"{hip} has dropped GPUs before Vega; with {name} present, it may list no GPU at all."
             notes.append(Note("unsupported", name, reason, "Use ROCm 6, or a container that is not given this GPU."))
     for name in dict.fromkeys(gpu.processor for gpu in visible):
@@ -74,8 +75,8 @@ def _notes_on_support(nodes: list[KfdNode], visible: list[KfdNode], release: Ver
 
 
 def _if_unlisted(name: str, release: Version | None, hip: str) -> list[Note]:
-    processor = catalog.find(name)
-    if processor is None:
+    processor = catalog.outline(name)
+    if name not in catalog.entries():
         reason = f"{name} is newer than the catalog, so only its name is known. A runtime that lacks it skips it."
         return [Note("unknown-target", name, reason)]
     if processor.releases.toolkit == NEVER:
