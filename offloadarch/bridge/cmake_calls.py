@@ -69,6 +69,10 @@ def _plan_call(plan: CMakePlan, call: str) -> None:
             hook.on_change(plan, _steer)
         case "remember":
             users_lists.remember_cache(plan)
+        case "code_objects":
+            from offloadarch.builds.cmake.code_objects import plan_code_objects
+
+            plan_code_objects(plan)
         case "finish":
             from offloadarch.builds.cmake.finish import finish
 

@@ -19,7 +19,7 @@ from offloadarch.support.files import write_text
 from offloadarch.support.notes import texts
 from offloadarch.support.wording import listed, quoted
 
-_OPTIONS = ("targets", "supported", "require", "built_as", "generics", "allow_empty")
+_OPTIONS = ("targets", "supported", "require", "built_as", "generics", "allow_empty", "code_objects", "flags")
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -62,6 +62,10 @@ def _narrow(facts: plan.MesonFacts, library_options: Sequence[str]) -> str:
 
     lists = plan.variables(resolution, request, facts, evidence_in(work))
     lists |= plan.replacing_flags(resolution, read_targets(facts["list"].split()))
+    if facts.get("code_objects"):
+        from offloadarch.builds.meson import code_objects
+
+        lists = code_objects.variables(resolution, request, facts)
     work.remember(f"parts/{name}", " ".join(lists["targets"]))
     lines = [f"{key}={' '.join(items)}\n" for key, items in lists.items()]
     path = os.path.join(work.path, f"narrowed-{name}")

@@ -4,7 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from offloadarch.compilers.llvm import spelling
-from offloadarch.core.compiler import Banner, Builder, Compiler, CompressionFlags, FlagList, Invocation, Refusal
+from offloadarch.core.compiler import (
+    Banner,
+    Builder,
+    CodeObjectMaker,
+    Compiler,
+    CompressionFlags,
+    FlagList,
+    Invocation,
+    Refusal,
+)
 from offloadarch.core.target_id import TargetId
 from offloadarch.core.vendor import Version
 from offloadarch.vendors.amd.vendor import SPIRV
@@ -74,6 +83,11 @@ class Clang(Compiler):
 
     def banner(self, line: str) -> Banner | None:
         return spelling.banner(line)
+
+    def code_object_makers(self) -> Sequence[CodeObjectMaker]:
+        from offloadarch.compilers.llvm.code_objects import ClangCudaMaker, HipMaker, OpenClMaker
+
+        return HipMaker(), ClangCudaMaker(), OpenClMaker()
 
     def stand_in(self, llvm: str, flags: Sequence[str]) -> Builder:
         from offloadarch.compilers.llvm.releases import LlvmReleases

@@ -1,9 +1,10 @@
 """hipcc, which runs a clang for HIP."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from offloadarch.compilers import clang
-from offloadarch.core.compiler import Banner, Compiler
+from offloadarch.core.compiler import Banner, CodeObjectMaker, Compiler
 
 if TYPE_CHECKING:
     from offloadarch.compilers.commands.compile_commands import Compilation
@@ -16,6 +17,11 @@ class Hipcc(Compiler):
 
     def banner(self, line: str) -> Banner | None:
         return Banner("hipcc") if line.startswith("HIP version: ") else None
+
+    def code_object_makers(self) -> Sequence[CodeObjectMaker]:
+        from offloadarch.compilers.llvm.code_objects import HipMaker
+
+        return (HipMaker(),)
 
     def gpu_source(self, compilation: "Compilation") -> "GpuSource":
         from offloadarch.compilers.llvm.sources import ClangSource

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from offloadarch.compilers.cuda_toolkit import spelling
-from offloadarch.core.compiler import Banner, Compiler, CompressionFlags, FlagList, Invocation, Refusal
+from offloadarch.core.compiler import Banner, CodeObjectMaker, Compiler, CompressionFlags, FlagList, Invocation, Refusal
 from offloadarch.core.target_id import TargetId
 from offloadarch.core.vendor import Version
 
@@ -44,6 +44,19 @@ class _NvccFlags(FlagList):
         return CompressionFlags(compression_flags(release, oldest))
 
 
+class _NvccMaker(CodeObjectMaker):
+    model = "cuda"
+
+    def form(self, target: TargetId) -> tuple[TargetId, str]:
+        return target, ".ptx" if target.ptx else ".cubin"
+
+    def arguments(self, target: TargetId, flags: Sequence[str], compression: Mapping[str, Sequence[str]]) -> list[str]:
+        # Relocatable code must be linked before it can be loaded.
+        own = [*spelling.flags([target]), "-ptx" if target.ptx else "-cubin", "-rdc=false"]
+        files = ["-MD", "-MF", "@DEPFILE@", "-x", "cu", "@INPUT@", "-o", "@OUTPUT@"]
+        return ["-forward-unknown-to-host-compiler", *flags, *own, *files]
+
+
 def compression_flags(nvcc: Version | None, oldest_cuda: Version | None) -> tuple[str, ...]:
     """Return nvcc's flags, given its release and the oldest CUDA release that must read the code, where known."""
     flags = ("-Xfatbin=-compress-all",)
@@ -65,6 +78,9 @@ class Nvcc(Compiler):
 
     def host_compiler_flags(self, path: str) -> list[str]:
         return [f"-ccbin={path}"]
+
+    def code_object_makers(self) -> Sequence[CodeObjectMaker]:
+        return (_NvccMaker(),)
 
     def gpu_source(self, compilation: "Compilation") -> "GpuSource":
         from offloadarch.compilers.cuda_toolkit.sources import NvccSource

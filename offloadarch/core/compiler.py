@@ -107,6 +107,21 @@ class FlagList(Protocol):
         return CompressionFlags()
 
 
+class CodeObjectMaker(Protocol):
+    """How a compiler makes one file that a program can load, for one target, from a source of one model."""
+
+    model: str
+
+    def form(self, target: TargetId) -> tuple[TargetId, str]:
+        """Return what the file for a target of the list holds, and the suffix of its name."""
+
+    def arguments(self, target: TargetId, flags: Sequence[str], compression: Mapping[str, Sequence[str]]) -> list[str]:
+        """Return the arguments, with the project's flags, that compile @INPUT@ into @OUTPUT@ and write @DEPFILE@.
+
+        `compression` has the flags that compress device code, by the name of their list.
+        """
+
+
 class Compiler(Protocol):
     # One for each model that it builds.
     flag_lists: Sequence[FlagList]
@@ -121,6 +136,9 @@ class Compiler(Protocol):
     def host_compiler_flags(self, path: str) -> list[str]:
         """Return the flags that make it use another program for host code."""
         return []
+
+    def code_object_makers(self) -> Sequence[CodeObjectMaker]:
+        return ()
 
     def stand_in(self, llvm: str, flags: Sequence[str]) -> Builder | None:
         """Return what answers from the catalog for its releases in a range of LLVM's, if it has such releases."""

@@ -46,7 +46,7 @@ def of_language(plan: CMakePlan, directory: Directory, language: str, model: Mod
         given = plan.environment.get("CXX" if language == "CXX" else model.compiler_environment, "")
         program, *arguments = [given] if os.path.isfile(given) else words(given) or [""]
     host = directory.get(f"CMAKE_{language}_HOST_COMPILER")
-    compiler = _identify(plan, program) if host and program else None
+    compiler = identify_program(plan, program) if host and program else None
     if compiler:
         arguments += compiler.host_compiler_flags(host)
     if f"CMAKE_{language}_FLAGS" not in directory.variables:
@@ -94,7 +94,7 @@ def model_of_keywords(plan: CMakePlan, options: Mapping[str, Any]) -> Model:
         fix = f"Write {first}, CXX or {' or '.join(others)}."
         raise failure("bad-option", language, f"LANGUAGE {language} is not known.", fix)
     model = by_language.get(language, cxx_model())
-    compiler = _identify(plan, named) if named not in ("", "none") else None
+    compiler = identify_program(plan, named) if named not in ("", "none") else None
     built = [each.model for each in compiler.flag_lists] if compiler else [model.name]
     return model if model.name in built else models()[built[0]]
 
@@ -107,7 +107,7 @@ def _guess(plan: CMakePlan, model: Model, unnamed: list[Command]) -> list[Comman
         return unnamed  # project() has not read that file yet, and it may name any compiler
     if model.cmake_package and (plan.memory.get("is_hooked") or has_package(plan.facts, here, model)):
         commands = of_language(plan, here, "CXX", model)
-        compiler = _identify(plan, commands[0].program) if commands[0].program else None
+        compiler = identify_program(plan, commands[0].program) if commands[0].program else None
         if compiler and any(each.model == model.name for each in compiler.flag_lists):
             return [command._replace(standing="found") for command in commands]
     if not model.program:
@@ -140,7 +140,7 @@ def _search_path(plan: CMakePlan, model: Model) -> Iterator[str]:
     yield from programs_in([plan.environment.get(model.home_environment, "")], [])
 
 
-def _identify(plan: CMakePlan, program: str) -> Compiler | None:
+def identify_program(plan: CMakePlan, program: str) -> Compiler | None:
     plan.depend_on(*_places_searched(program))
     return identify(program, os.path.join(plan.work, "answers"))
 

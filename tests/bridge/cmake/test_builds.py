@@ -76,8 +76,9 @@ def test_the_example_of_modules(work):
     project.configure(*hip_device(), "-DOFFLOAD_ARCH=gfx90a:xnack-;rdna3")
     project.make()
     for name, target in (("gfx90a:sramecc+:xnack-", "gfx90a:xnack-"), ("gfx1151", "gfx11-generic")):
-        assert run("./load", name, cwd=project.build).stdout.startswith(f"fill-{target}.co: ")
-        assert listed_by_bundler(project.build / f"fill-{target}.co") == {target}
+        file = f"fill-{target.replace(':', '_')}.co"
+        assert run("./load", name, cwd=project.build).stdout.startswith(f"{file}: ")
+        assert listed_by_bundler(project.build / file) == {target}
     run(project.build / "load", "gfx90a:xnack+", status=1)
 
 
