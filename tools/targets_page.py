@@ -73,7 +73,8 @@ def page() -> str:
         [
             _INTRODUCTION,
             table(_PROCESSOR_COLUMNS, [_row(processor) for processor in catalog.processors().values()]),
-            "## Capabilities\n\n`wave32` and `wave64` follow the wave column above.\n",
+            "## Capabilities\n\n`wave32` and `wave64` follow the wave column above. Where a plain "
+            "processor is listed, all its forms have the capability, and so does its PTX.\n",
             table(("capability", "meaning", "vendor", "AMD's builtin", "targets"), capabilities),
             _RELEASES,
             table(("release", "LLVM", "processors"), list(_releases())),

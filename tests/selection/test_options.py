@@ -157,4 +157,7 @@ def test_definitions():
         0,
     ]
     assert set(offloadarch.resolve("", allow_empty=True).definitions.values()) == {0}
-    assert set(offloadarch.resolve("amdgcnspirv").definitions.values()) == {0}
+    assert [name for name, value in offloadarch.resolve("amdgcnspirv").definitions.items() if value] == [
+        "OFFLOADARCH_ANY_FP64",
+        "OFFLOADARCH_ALL_FP64",
+    ]

@@ -39,7 +39,14 @@ def check_compiler(plan: CMakePlan, directory: Directory, selected: Selected, mo
         fix = "Pass LANGUAGE CXX to offloadarch_select()."
     chosen, program = ";".join(selected.targets), real[0].program
     exactly = request._replace(
-        selection=chosen, strict=True, supported=None, libraries=(), require=(), generics="keep", replaced_parts=()
+        selection=chosen,
+        strict=True,
+        supported=None,
+        libraries=(),
+        require=(),
+        built_as=None,
+        generics="keep",
+        replaced_parts=(),
     )
     try:
         again = plan.resolve(exactly)

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import BARE, PRELUDE, run, tool
 from offloadarch import TargetId
-from offloadarch.builds.emit import headers
+from offloadarch.builds.emit import device_headers, headers
 from offloadarch.core import catalog
 
 STRICT = ["-Wall", "-Wextra", "-Wundef", "-Werror"]
@@ -14,6 +14,8 @@ AMDGCN = ["--target=amdgcn-amd-amdhsa", "-nogpulib"]
 KNOWN_TO_22 = [
     p.name for p in catalog.processors().values() if p.name.startswith("gfx") and p.releases.llvm.holds((22,))
 ]
+
+QUICK = ("gfx942", "gfx950", "gfx1201")
 
 # Each builtin's arguments; V(type, n) is a vector that the compiler can't see through.
 CALLS = {
@@ -57,10 +59,31 @@ def device_macros(include, version, target, *flags):
     )
 
 
+# A target has one of these capabilities if any of its calls compiles.
+SHARED_CALLS = {
+    "matrix_bf16": [
+        "__builtin_amdgcn_mfma_f32_4x4x2bf16(V(short,2), V(short,2), V(float,4), 0, 0, 0)",
+        "__builtin_amdgcn_mfma_f32_4x4x4bf16_1k(V(short,4), V(short,4), V(float,4), 0, 0, 0)",
+        "__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(V(short,16), V(short,16), V(float,8))",
+        "__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(V(short,8), V(short,8), V(float,8))",
+        "__builtin_amdgcn_wmma_f32_16x16x32_bf16(0, V(__bf16,16), 0, V(__bf16,16), 0, V(float,8), 0, 0)",
+    ],
+    "fp4": [
+        "__builtin_amdgcn_cvt_scalef32_pk_fp4_f32(V(unsigned,1).x, V(float,1).x, V(float,1).x, V(float,1).x, 0)",
+        "__builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(V(float,8), V(float,1).x)",
+    ],
+    "fp64": ["__builtin_amdgcn_fract(V(double,1).x)"],
+}
+
+
 def call_compiles(capability, target, *flags):
+    return compiles_for(f"{catalog.capabilities()[capability].builtin}({CALLS[capability]})", target, *flags)
+
+
+def compiles_for(call, target, *flags):
     source = (
         "#define V(type, n) (*(volatile type __attribute__((ext_vector_type(n))) *)p)\n"
-        f"void f(void *p) {{ __auto_type r = {catalog.capabilities()[capability].builtin}({CALLS[capability]});"
+        f"void f(void *p) {{ __auto_type r = {call};"
         " *(volatile __typeof__(r) *)p = r; }"
     )
     command = [
@@ -87,7 +110,10 @@ def test_every_capability_has_a_call():
 
 @pytest.mark.parametrize(
     ("target", "flags"),
-    [*((t, []) for t in KNOWN_TO_22), *((t, ["-mwavefrontsize64"]) for t in ("gfx1100", "gfx12-generic"))],
+    [
+        *(pytest.param(t, [], marks=() if t in QUICK else pytest.mark.slow) for t in KNOWN_TO_22),
+        *((t, ["-mwavefrontsize64"]) for t in ("gfx1100", "gfx12-generic")),
+    ],
 )
 def test_has_is_1_exactly_when_the_builtin_compiles(include, target, flags):
     values = device_macros(include, 22, target, *flags)
@@ -95,6 +121,10 @@ def test_has_is_1_exactly_when_the_builtin_compiles(include, target, flags):
         compiles = dict(zip(CALLS, pool.map(lambda name: call_compiles(name, target, *flags), CALLS), strict=True))
     assert {name: bool(values[f"HAS_{name.upper()}"]) for name in CALLS} == compiles
     assert values["HAS_WMMA"] == any(compiles[name] for name in CALLS if name.startswith("wmma"))
+    assert values["HAS_MATRIX"] == (compiles["mfma"] or values["HAS_WMMA"])
+    assert values["HAS_MATRIX_F64"] == compiles["mfma_f64"]
+    for name, calls in SHARED_CALLS.items():
+        assert values[f"HAS_{name.upper()}"] == any(compiles_for(call, target, *flags) for call in calls), name
     assert (values["HAS_FP8_FNUZ"], values["HAS_FP8_OCP"]) == (
         target == "gfx942",
         compiles["fp8"] and target != "gfx942",
@@ -153,7 +183,11 @@ def test_the_host_pass_has_only_zeros(include, target):
 
 def test_spirv_and_unknown_targets_claim_nothing(include):
     values = device_macros(include, 22, "amdgcnspirv")
-    assert "WAVE_SIZE" not in values and {name for name, value in values.items() if value} == {"DEVICE", "KNOWN", "HAS_FP64"}
+    assert "WAVE_SIZE" not in values and {name for name, value in values.items() if value} == {
+        "DEVICE",
+        "KNOWN",
+        "HAS_FP64",
+    }
     values = device_macros(include, 22, "gfx1201", "-U__gfx1201__")
     assert {name for name, value in values.items() if value} == {"DEVICE", "GFX_MAJOR", "WAVE_SIZE", "HAS_WAVE32"}
 
@@ -248,6 +282,16 @@ def test_the_host_names_the_kernel_that_the_devices_have(include, tmp_path, ids,
     devices = [["--cuda-device-only", f"--offload-arch={each}"] for each in ids.split() if "gfx" in each]
     for one_pass in (["--cuda-host-only", devices[0][1]], *devices):
         assert set(re.findall(r"reduceILi([0-9]+)E", run(*command, *one_pass).stdout)) == {str(lanes)}
+
+
+@pytest.mark.parametrize(("flags", "lanes"), [([], 32), (["-DOFFLOADARCH_WAVE64"], 64)])
+def test_a_source_with_a_part_of_the_list_is_told_its_wave_size(include, tmp_path, flags, lanes):
+    part = [TargetId.parse("gfx1100")]
+    assert device_headers.wave_size(part, wave64=bool(flags)) == lanes
+    assert device_headers.wave_size([*part, TargetId.parse("gfx942")]) is None
+    flags = [*flags, *listed_in(tmp_path, "gfx942 gfx1100"), "-DOFFLOADARCH_DETAIL_HOST_WAVE=32", f"-I{include}"]
+    source = f'#include <offloadarch/arch.h>\nstatic_assert(OFFLOADARCH_WAVE_SIZE == {lanes}, "");'
+    run(tool("clang-22"), "-xhip", *BARE, *flags, "--cuda-host-only", "-fsyntax-only", "-", input=source)
 
 
 def test_nvcc_looks_at_its_own_part_of_the_list(include, tmp_path):

@@ -11,7 +11,7 @@ from offloadarch import TargetId
 from offloadarch.core import catalog, loading
 from offloadarch.core.rules import rules
 from offloadarch.core.runtime import Entry, Runtime
-from offloadarch.core.target_id import facts, with_features
+from offloadarch.core.target_id import capabilities, facts, with_features
 from rig.machine import Gpu, Machine
 
 SANITIZED = ["-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -136,7 +136,7 @@ def test_against_the_load_rule(folder):
         assert int(ambiguous) == (len(candidates) > 1), (code, gpu)
         assert bool(candidates) == all(any(t.loads_on(mode) for t in code) for mode in loading.modes(gpu))
         if candidates:
-            assert set(rest[5:]) == frozenset.intersection(*(facts(each).capabilities for each in candidates))
+            assert set(rest[5:]) == frozenset.intersection(*map(capabilities, candidates))
 
 
 def test_against_amds_runtime(folder, hip, code_objects):
