@@ -20,6 +20,7 @@ _NOT_READ = {
     ".gnu.offload_lto_": "holds GCC's offload code, which is not read",
     ".gnu.offload_funcs": "holds GCC's offload code, which is not read",
     ".tgtimg": "holds DPC++'s device images, which are not read",
+    f"{_ENTRY_PREFIX}sycl-": "holds DPC++'s device images, which are not read",
 }
 # A linked Windows file has no more for a section's name.
 _SHORT_NAME_LENGTH = 8
@@ -99,13 +100,13 @@ def _read_sections(file: BuiltFile, sections: Sequence[_DeviceSection]) -> Built
         for section in sections:
             if section.name == table.section:
                 bundles = _held_to_wrappers(bundles, table, section, code)
-    return file._replace(bundles=bundles, unread=tuple(unread))
+    return file._replace(bundles=bundles, unread=tuple(dict.fromkeys(unread)))
 
 
 def _bundles(section: _DeviceSection) -> Iterator[Bundle]:
     if section.name in _vendor_by_section():
         yield from offload_binary.bundles_of(_vendor_by_section()[section.name], section.body, section.name)
-    elif section.name.startswith(_ENTRY_PREFIX) and not section.name.startswith(f"{_ENTRY_PREFIX}host-"):
+    elif section.name.startswith(_ENTRY_PREFIX) and not section.name.startswith((f"{_ENTRY_PREFIX}host-", *_NOT_READ)):
         name = section.name.removeprefix(_ENTRY_PREFIX)
         target = entry_ids.target_of(name)
         for code, identity, _ in bitcode.modules(section.body):

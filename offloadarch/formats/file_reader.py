@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from offloadarch.formats import file_names, parsing
@@ -33,6 +34,7 @@ ZIP_MAGIC = b"PK\x03\x04"
 _CONTAINER_MAGICS = (static_archive.MAGIC, static_archive.THIN_MAGIC, ZIP_MAGIC, *streams.MAGICS)
 _BYTES_WORTH_A_THREAD = 4 << 20
 _MAX_THREADS = 4
+_TAR_HEADER_BYTES = 512
 _DEBIAN_PACKAGE = static_archive.MAGIC + b"debian-binary"
 
 LocationTest = Callable[[Location], bool]
@@ -126,11 +128,13 @@ class FileReader:
         source = streams.decompressed(region, compression)
         name = position.location.name
         try:
-            sample = source.read_at(0, parsing.HEAD_BYTES)
+            sample = source.read_at(0, _TAR_HEADER_BYTES)
         except Unreadable:
             if not position.depth or file_names.promises_compressed_code(name):
                 raise
             return  # any data may start like a compressed file
+        with suppress(Unreadable):  # If its start shows a format, reading it in full reports the damage.
+            sample = source.read_at(0, parsing.HEAD_BYTES)
         try:
             if _is_tar_header(sample):
                 self._add_members(file, self._tar_members(source, position))
@@ -287,10 +291,10 @@ def _is_tar_header(head: bytes) -> bool:
         return True
     field = head[148:156]
     digits = field.strip(b"\0 ")
-    if len(head) < 512 or not digits or digits.strip(b"01234567"):
+    if len(head) < _TAR_HEADER_BYTES or not digits or digits.strip(b"01234567"):
         return False
     # The checksum is the sum of the header's bytes, with spaces in place of its own field.
-    return int(digits, 8) == sum(head[:512]) - sum(field) + len(field) * ord(" ")
+    return int(digits, 8) == sum(head[:_TAR_HEADER_BYTES]) - sum(field) + len(field) * ord(" ")
 
 
 def damaged(location: Location, error: Unreadable) -> BuiltFile:

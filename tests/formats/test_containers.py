@@ -1,5 +1,6 @@
 """Folders, tarballs, conda packages, Windows files, kpack, and damage to each."""
 
+import gzip
 import io
 import random
 import resource
@@ -241,3 +242,9 @@ def test_compressed_device_code(nvidia, tmp_path, name):
         packed.write_bytes(damaged)
         with pytest.raises(offloadarch.OffloadArchError, match="corrupt"):
             offloadarch.inspect(tmp_path)
+
+
+def test_damage_near_the_start_of_compressed_code_with_no_telling_name(nvidia, tmp_path):
+    packed = gzip.compress((nvidia / "k.ptx").read_bytes().ljust(2000))
+    (tmp_path / "a.whl").write_bytes(zip_of({"k.cubin": (nvidia / "k.cubin").read_bytes(), "kernels": packed[:-4]}))
+    assert "kernels: it is truncated" in offloadarch.inspect(tmp_path / "a.whl").problems[0]

@@ -36,8 +36,8 @@ def test_an_entry_of_a_bundle(tmp_path, entry):
     ("section", "words"),
     [
         ("__CLANG_OFFLOAD_BUNDLE__openmp-spir64", "openmp-spir64"),
-        ("__CLANG_OFFLOAD_BUNDLE__sycl-spir64_gen-unknown-unknown-pvc", "sycl-spir64_gen"),
-        ("__CLANG_OFFLOAD_BUNDLE__sycl-amdgcn", "sycl-amdgcn"),
+        ("__CLANG_OFFLOAD_BUNDLE__sycl-spir64_gen-unknown-unknown-pvc", "DPC++"),
+        ("__CLANG_OFFLOAD_BUNDLE__sycl-amdgcn", "DPC++"),
         (".tgtimg", "DPC++"),
     ],
 )

@@ -4,12 +4,14 @@ import struct
 from collections.abc import Iterable, Iterator
 
 from offloadarch.core.catalog.model import Version
+from offloadarch.core.runtime import Flaw
+from offloadarch.core.target_id import TargetId
 from offloadarch.formats.device import entry_ids
 from offloadarch.formats.device.readers import CODE_HEAD_BYTES
 from offloadarch.formats.io import streams
 from offloadarch.formats.io.decompression import Compression, Inflater
 from offloadarch.formats.io.limits import OverLimit, Unreadable
-from offloadarch.formats.io.region import Region
+from offloadarch.formats.io.region import Region, in_memory
 from offloadarch.formats.model import Bundle, Image
 from offloadarch.vendors.amd.device_code import code_object
 
@@ -50,7 +52,10 @@ def read(region: Region, section: str) -> Bundle:
     """Return the bundle at the start of a region, whatever follows it."""
     if region.peek(0, len(COMPRESSED_MAGIC)) == COMPRESSED_MAGIC:
         return _read_compressed(region, section)
-    images, size = _read_table(region)
+    entries, size = _read_table(region)
+    images = tuple(
+        Image(name, target, code.size, code, stored_size=code.size, flaw=flaw) for name, target, code, flaw in entries
+    )
     return Bundle("bundle", region.part(0, size, "a bundle"), images, section)
 
 
@@ -64,42 +69,35 @@ def _read_compressed(region: Region, section: str) -> Bundle:
         total_size = header.size + Inflater(region.rest(header.size), compression).end_of_stream(plain_size)
     stored = region.part(0, total_size, "a compressed bundle")
     stream = stored.rest(header.size)
-    plain_images, _ = _read_table(Region(streams.decompressed(stream, compression), plain_size))
-    code_size = sum(image.size for image in plain_images) or 1
-    images = tuple(
-        image._replace(
-            stored=stream,
-            compression=compression,
-            offset_in_stream=image.span.offset,
-            stored_size=stored.size * image.size // code_size,
-            needs=_FIRST_HIP_RELEASE.get(version, ()),
-        )
-        for image in plain_images
-    )
-    return Bundle("bundle", stored, images, section, version)
+    entries, _ = _read_table(Region(streams.decompressed(stream, compression), plain_size))
+    code_size = sum(code.size for _, _, code, _ in entries) or 1
+    needs = _FIRST_HIP_RELEASE.get(version, ())
+    images = []
+    for name, target, code, flaw in entries:
+        share = stored.size * code.size // code_size
+        images.append(Image(name, target, code.size, stream, compression, code.start, share, flaw, needs=needs))
+    return Bundle("bundle", stored, tuple(images), section, version)
 
 
-def _read_table(region: Region) -> tuple[tuple[Image, ...], int]:
-    """Return the images of the plain bundle at the start of a region, and the size of that bundle."""
+def _read_table(region: Region) -> tuple[list[tuple[str, TargetId | None, Region, Flaw]], int]:
+    """Return the name, target, code and flaw of each entry of the plain bundle that starts a region, and its size."""
     magic, count = region.unpack(0, HEADER.format, "a bundle's table")
     if magic != MAGIC:
         raise Unreadable("it is corrupt: there is no bundle where one should begin")
     if not 0 < count <= _MAX_ENTRIES:
         raise Unreadable(f"it is corrupt: a bundle claims {count} entries, and the limit is {_MAX_ENTRIES}")
+    table = in_memory(region.peek(0, HEADER.size + count * (ENTRY.size + _MAX_ID_BYTES)))
     entries = []
     end = HEADER.size
     for _ in range(count):
-        offset, size, id_length = region.unpack(end, ENTRY.format, "a bundle's table")
+        offset, size, id_length = table.unpack(end, ENTRY.format, "a bundle's table")
         if id_length > _MAX_ID_BYTES:
             raise Unreadable(f"it is corrupt: a bundle entry's ID claims {id_length} bytes")
-        name = entry_ids.decode(region.read(end + ENTRY.size, id_length, "a bundle's table"))
+        name = entry_ids.decode(table.read(end + ENTRY.size, id_length, "a bundle's table"))
         entries.append((name, entry_ids.target_of(name), region.part(offset, size, "a bundle's entry")))
         end += ENTRY.size + id_length
     # A compiler makes all the code objects alike, so only the first is looked at.
     first = min((code.start - region.start for name, _, code in entries if "gfx" in name and code.size), default=0)
     head = region.peek(first, CODE_HEAD_BYTES) if end <= first < _MAX_FIRST_CODE_OFFSET else b""
-    images = tuple(
-        Image(name, target, code.size, code, stored_size=code.size, flaw=code_object.flaw(target, head))
-        for name, target, code in entries
-    )
-    return images, max(end, *(image.span.end - region.start for image in images))
+    size = max(end, *(code.start + code.size - region.start for _, _, code in entries))
+    return [(name, target, code, code_object.flaw(target, head)) for name, target, code in entries], size
