@@ -9,6 +9,7 @@ from offloadarch.builds.cmake import compilers, expressions, keywords
 from offloadarch.builds.cmake.facts import BuildTarget, split
 from offloadarch.builds.cmake.plan import CMakePlan, Selected
 from offloadarch.builds.cmake.sources import Compiled, TargetSources
+from offloadarch.builds.plan.definitions import flags_for_part
 from offloadarch.core import loading
 from offloadarch.core.model import Model, models, reached_by
 from offloadarch.core.rules import clash
@@ -165,7 +166,7 @@ def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequenc
     is_this_target = f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{name}>"
     for path, each in narrower.items():
         targets = sorted(whole if each.given is None else each.given)
-        flags = [*first.spelling.clearing_flags, *first.spelling.flags(targets)]
+        flags = [*first.spelling.clearing_flags, *first.spelling.flags(targets), *flags_for_part(targets)]
         plan.add("option", path, ";".join(f"$<{is_this_target}:{flag}>" for flag in flags), name)
 
 

@@ -7,11 +7,11 @@ from offloadarch.builds.emit import meson
 from offloadarch.builds.emit.values import Values
 from offloadarch.builds.meson.commands import ProjectUse
 from offloadarch.builds.meson.log import MesonLog
-from offloadarch.builds.plan.definitions import built_part, definitions_for
+from offloadarch.builds.plan.definitions import built_part, definitions_for, flags_for_part
 from offloadarch.builds.plan.precedence import Winner, Wish, choose
 from offloadarch.compilers.probing.installed import identify
 from offloadarch.core.compiler import flag_lists
-from offloadarch.core.model import cxx_model, models
+from offloadarch.core.model import cxx_model, models, reached_by
 from offloadarch.core.target_id import TargetId
 from offloadarch.selection.request import Command, Request, build_options, from_build, joined, words
 from offloadarch.selection.resolution import Resolution
@@ -122,7 +122,7 @@ def replacing_flags(resolution: Resolution, whole: Sequence[TargetId]) -> dict[s
         return {}
     if spelling.flags(resolution.targets) != spelling.flags(whole):
         flags = [*spelling.clearing_flags, *flags]
-    return {spelling.name: flags, "extra_args": flags}
+    return {spelling.name: flags, "extra_args": [*flags, *flags_for_part(reached_by(cxx_model(), resolution.targets))]}
 
 
 def _named_for(model: str, request: Request) -> Command | None:

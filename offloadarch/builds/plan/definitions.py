@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from offloadarch.builds.emit import headers
+from offloadarch.builds.emit import device_headers, headers
 from offloadarch.builds.emit.values import Values
 from offloadarch.core.target_id import TargetId
 from offloadarch.selection.resolution import Resolution
@@ -22,6 +22,12 @@ def built_part(targets: Iterable[TargetId], vendors: Collection[str]) -> list[Ta
     """
     whole = list(targets)
     return [target for target in whole if target.vendor in vendors] or whole
+
+
+def flags_for_part(targets: Sequence[TargetId]) -> list[str]:
+    """Return the flags that give one source's host pass the wave size of its own list, if that has only one."""
+    size = device_headers.wave_size(targets)
+    return [f"-DOFFLOADARCH_DETAIL_HOST_WAVE={size}"] if size else []
 
 
 def definitions_for(targets: Sequence[TargetId], include: str, option: str, flags: Iterable[str] = ()) -> Definitions:

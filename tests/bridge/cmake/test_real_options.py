@@ -118,6 +118,8 @@ def test_a_kernel_that_takes_the_wave_size_as_an_argument(work):
     project.make()
     project.configure("-DOFFLOAD_ARCH=gfx942;gfx1100")
     assert "reduce<64>(int*), but the code for gfx1100 has only void reduce<32>" in project.make(status="fails")
+    project.edit(body + "offloadarch_sources(a SOURCES a.hip REQUIRE wave32)\noffloadarch_verify(a)")
+    project.make()
 
 
 def test_openmp_loses_no_gpu(work):
