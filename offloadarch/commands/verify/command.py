@@ -72,7 +72,9 @@ def _inspect_together(request: VerifyRequest, vendors_of_sources: set[str]) -> i
 def _is_part_of(whole: Sequence[TargetId], part: Sequence[TargetId]) -> bool:
     """Return whether a narrower list is only for GPUs of the whole one, so that its code is there on purpose."""
     gpus = [mode for device in inspection.machine_for(whole).devices for mode in modes(device.target_id)]
-    return all(code in whole or any(code.loads_on(gpu) for gpu in gpus) for code in part)
+    # A kernel that is built as "8.0+PTX" has its cubin too, even if the GPUs load only the PTX.
+    needed = {code.processor for code in part if code in whole or any(code.loads_on(gpu) for gpu in gpus)}
+    return all(code.processor in needed for code in part)
 
 
 def _without_parts(

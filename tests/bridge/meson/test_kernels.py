@@ -11,10 +11,10 @@ NO_COMPILER = "-Doffloadarch:compiler=none"
 def test_the_example(work):
     tool("nvcc")
     source = shutil.copytree(ROOT / "examples/kernels", work / "source")
-    meson_setup(source, "-Doffload_arch=gfx942;gfx1201;8.9;h100", flags=WITH_HIP_HEADERS)
+    meson_setup(source, "-Doffload_arch=gfx942;gfx1201;h100;b200", flags=WITH_HIP_HEADERS)
     run(tool("meson"), "test", "-C", source / "build")
     assert bundled(source / "build/sums.p/mfma.hip.o") == {"gfx942"}
-    for gpu, name in {"gfx942": "mfma", "gfx1201": "plain", "sm_89": "mma, as sm_80", "sm_90": "wgmma"}.items():
+    for gpu, name in {"gfx942": "mfma", "gfx1201": "plain", "sm_100": "mma, as compute_80", "sm_90": "wgmma"}.items():
         assert run(source / "build/sums", gpu).stdout.startswith(f"{gpu}: {name}")
 
 
