@@ -1,29 +1,41 @@
 """Choose GPU offload targets for CMake and Meson builds.
 
-Each function imports its command when it is called, so that importing this package stays quick. The signatures are
-spelled out for type checkers and help(). What an argument means comes from the command's option table.
+Importing this package imports nothing else of ours: each name is loaded when it is used. The signatures are spelled
+out for type checkers and help(). What an argument means comes from the command's option table.
 """
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
-from offloadarch.core.target_id import TargetId
-from offloadarch.support.errors import OffloadArchError
-from offloadarch.support.options import Table, fill
-
+TYPE_CHECKING = False  # typing is slow to import
 if TYPE_CHECKING:
     from offloadarch.commands.audit.findings import Audit
     from offloadarch.commands.compare.model import Comparison
     from offloadarch.commands.detect.command import Detection
     from offloadarch.commands.doctor.results import Diagnosis
     from offloadarch.commands.slim.report import Slimming
+    from offloadarch.core.target_id import TargetId
     from offloadarch.judge.inspection import Inspection
     from offloadarch.selection.resolution import Resolution
+    from offloadarch.support.errors import OffloadArchError
+    from offloadarch.support.options import Table
+else:  # Type checkers would take any name as valid if they saw this.
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        modules = {"OffloadArchError": "support.errors", "TargetId": "core.target_id"}
+        if name not in modules:
+            raise AttributeError(f"module 'offloadarch' has no attribute {name!r}")
+        return getattr(import_module(f"offloadarch.{modules[name]}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
 
 __all__ = ["OffloadArchError", "TargetId", "audit", "compare", "detect", "doctor", "inspect", "resolve", "slim"]
 
-Selection = str | Iterable[str | TargetId]
+Selection = str | Iterable["str | TargetId"]
 Path = str | os.PathLike[str]
 
 
@@ -152,15 +164,15 @@ def compare(
     return command.compare(_request(options.CompareRequest, locals()))
 
 
-def _request(table: type[Table], arguments: dict[str, object]) -> Table:
+def _request(table: type["Table"], arguments: dict[str, object]) -> "Table":
+    from offloadarch.support.options import fill
+
     given = {name: value for name, value in arguments.items() if name in table._fields and value is not None}
-    return fill(table, {name: _as_text(value) for name, value in given.items()})
+    return fill(table, {name: _plain(value) for name, value in given.items()})
 
 
-def _as_text(value: object) -> object:
-    """Turn paths and target IDs into text, also those in a list."""
+def _plain(value: object) -> object:
+    """Turn a path into text, and any collection into a list."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, str | TargetId):
-        return str(value)
-    return [str(_as_text(item)) for item in value] if isinstance(value, Iterable) else value
+    return list(map(_plain, value)) if isinstance(value, Iterable) and not isinstance(value, str) else value

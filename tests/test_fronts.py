@@ -2,13 +2,15 @@
 
 import inspect
 import json
+import pydoc
 import re
+import sys
 from typing import get_args
 
 import pytest
 
 import offloadarch
-from helpers import ROOT, CMakeProject, cli, compile_hip, gpu, meson_setup, system_file, tool, topology, write
+from helpers import ROOT, CMakeProject, cli, compile_hip, gpu, meson_setup, run, system_file, tool, topology, write
 from offloadarch.cli import commands
 from offloadarch.selection.request import Request, build_options, from_build
 from offloadarch.support.notes import Code
@@ -107,6 +109,14 @@ def test_a_function_has_the_options_of_its_command(name):
     assert set(options_of(table)) - only_about_printing <= set(parameters) <= set(table._fields)
     defaults = {key: each.default for key, each in parameters.items() if each.default is not each.empty}
     assert defaults.items() <= table._field_defaults.items()
+
+
+def test_the_package_loads_its_names_when_they_are_used():
+    loaded = run(sys.executable, "-c", "import offloadarch, sys; print(*sys.modules)").stdout
+    assert "offloadarch" in loaded and "offloadarch." not in loaded
+    page = pydoc.render_doc(offloadarch, renderer=pydoc.plaintext)
+    assert "class TargetId" in page and "class OffloadArchError" in page and "skip_unsupported: bool = False" in page
+    assert not hasattr(offloadarch, "TargetID")
 
 
 def test_a_function_takes_paths_numbers_and_lists(tmp_path):

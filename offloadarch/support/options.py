@@ -61,11 +61,12 @@ def options_of(table: type[NamedTuple]) -> dict[str, Option]:
 
 
 def fill(table: type[Table], values: Mapping[str, Any]) -> Table:
-    """Make a request from the values that were given. A repeatable option has a list of texts, or one text."""
+    """Make a request from the values that were given. A repeatable option has a list of values, or one value."""
     fields = dict(values)
     for name, option in options_of(table).items():
         if name in values and option.combine:
-            fields[name] = option.combine([values[name]] if isinstance(values[name], str) else values[name])
+            items = values[name] if isinstance(values[name], list | tuple) else [values[name]]
+            fields[name] = option.combine(list(map(str, items)))
         elif name in values and option.kind is str:
             fields[name] = str(values[name])  # in Python, a release may be a number
     return table(**fields)  # type: ignore[call-overload, no-any-return]
