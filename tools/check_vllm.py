@@ -3,8 +3,8 @@
 python tools/check_vllm.py SOURCES    the folder of vLLM's unpacked sdist
 
 It takes every list that vLLM's CMake files write out, and asks both about each request. What counts is the code that
-each GPU of the request then loads. It exits 1 if vLLM gives a GPU
-one of the kernel's own forms and we give it none.
+each GPU of the request then loads. It exits 1 if vLLM gives a GPU one of the kernel's own forms, and we give it
+none.
 """
 
 import itertools

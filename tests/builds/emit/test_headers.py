@@ -72,7 +72,7 @@ SHARED_CALLS = {
         "__builtin_amdgcn_cvt_scalef32_pk_fp4_f32(V(unsigned,1).x, V(float,1).x, V(float,1).x, V(float,1).x, 0)",
         "__builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(V(float,8), V(float,1).x)",
     ],
-    "fp64": ["__builtin_amdgcn_fract(V(double,1).x)"],
+    "fp64": ["__builtin_amdgcn_rcp(V(double,1).x)"],
 }
 
 
