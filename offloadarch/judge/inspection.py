@@ -8,7 +8,7 @@ from offloadarch.core import loading
 from offloadarch.core.machines.model import Device, Machine
 from offloadarch.core.target_id import TargetId, facts
 from offloadarch.core.vendor import vendors
-from offloadarch.judge import loads, reading
+from offloadarch.judge import alternatives, loads, reading
 from offloadarch.judge.library import Library, with_alternatives_joined
 from offloadarch.judge.loads import Load
 from offloadarch.judge.reading import Contents
@@ -164,13 +164,16 @@ def _fit(whole: Contents, gpu: TargetId, machine: Machine, notes: list[Note], fa
     counts = Counter(target for unit in data for target in loading.outcome(unit.entries, gpu).loads)
     units, units_without = len(data), 0
     reasons = [] if own else [f"there is no {vendors()[gpu.vendor].title} code"]
+    notes += alternatives.needs(unit for each in own if each.records[1:] for unit in each.units if unit.must_load)[1]
     for library in own:
         answer = loads.on_gpu(library, gpu, machine)
         counts.update(dict(answer.loads))
-        notes += [*library.notes, *answer.notes]
+        notes += answer.notes
         units += library.code.total()
         obstacles = _obstacles(library, answer)
-        units_without += library.code.total() if answer.too_old else answer.units_without or bool(obstacles)
+        missed = library.code.total() if answer.too_old else answer.units_without
+        missed += bool(answer.missing_data and library.kernel_data[-1].project)
+        units_without += missed or bool(obstacles)
         reasons += [*sorted(set(answer.gaps.values())), *obstacles]
         doubts = (each.reason for each in answer.shortfalls if each.severity == "unknown")
         faults += (Note("unread", str(gpu), f"can't tell what {gpu} loads: {doubt}.") for doubt in doubts)

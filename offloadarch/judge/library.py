@@ -91,18 +91,10 @@ class Library:
     def targets(self) -> tuple[TargetId, ...]:
         return tuple(sorted({code.target for unit in self.units for code in unit.code}))
 
-    @property
+    @cached_property
     def code(self) -> Counter[frozenset[Entry]]:
         """How many of the units that a GPU must load hold each set of code."""
-        return self._needs[0]
-
-    @property
-    def notes(self) -> list[Note]:
-        return self._needs[1]
-
-    @cached_property
-    def _needs(self) -> tuple[Counter[frozenset[Entry]], list[Note]]:
-        return alternatives.needs(unit for unit in self.units if unit.must_load)
+        return alternatives.needs(unit for unit in self.units if unit.must_load)[0]
 
 
 def joined(libraries: Sequence[Library], location: Location) -> Library:

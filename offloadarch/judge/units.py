@@ -111,11 +111,17 @@ def in_file(file: BuiltFile, finds_stubs: bool) -> list[Unit]:
     origin = Holder(file.location, "linked" if file.archive else "bare" if is_bare else "host")
     units: list[Unit] = []
     link_inputs: list[Unit] = []
-    has_link_inputs = file.is_linked and any(bundle.is_link_input for bundle in file.bundles)
+    empty_results: list[Unit] = []
     for bundle in file.bundles:
-        if bundle.format != "relocatable" and (has_link_inputs or not bundle.is_from_device_link):
-            (link_inputs if bundle.is_link_input else units).extend(_in_bundle(origin, bundle, finds_stubs))
-    units = _with_ptx_of_objects(units, link_inputs) if has_link_inputs and units else units + link_inputs
+        if bundle.format != "relocatable":
+            kind = link_inputs if bundle.is_link_input else empty_results if bundle.is_from_device_link else units
+            kind += _in_bundle(origin, bundle, finds_stubs)
+    if file.is_linked and link_inputs and empty_results:
+        units += _with_ptx_of_objects(empty_results, link_inputs)
+    elif file.is_linked and link_inputs and units:
+        units = _with_ptx_of_objects(units, link_inputs)
+    else:
+        units += link_inputs
     for images in relocatable.group(file.bundles):
         units += of_images(origin, images)
     # A library that keeps its code among its data picks from it by itself, so all of that is one unit.
@@ -161,7 +167,7 @@ def _with_ptx_of_objects(linked: list[Unit], objects: Sequence[Unit]) -> list[Un
     results = [
         unit
         for unit in linked
-        if objects and unit.vendor == objects[0].vendor and not unit.is_stub and not any(t.ptx for t in unit.targets)
+        if unit.vendor == objects[0].vendor and not unit.is_stub and not any(t.ptx for t in unit.targets)
     ]
     if len(results) != 1:
         return linked

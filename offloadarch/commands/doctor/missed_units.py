@@ -27,13 +27,13 @@ def weigh(library: Library, answer: Loading) -> Literal["runs", "partly", "fails
     )
     if not loaded:
         return "fails"
-    # Among loose files, a program picks in any case.
-    shared = None if library.is_loose else loaded
-    shared_machine_code = None if library.is_loose else list(map(_machine_code, ready))
+    ready_code = list(map(_machine_code, ready))
     outweighing = [targets for targets, count in missed.items() if count >= ready.total()]
     # The units that `slim` has emptied no longer say whom they were for.
-    if frozenset() not in missed and all(_has_units_instead(each, ready, shared_machine_code) for each in outweighing):
+    if frozenset() not in missed and all(_has_units_instead(each, ready, ready_code) for each in outweighing):
         return "runs"
+    # A program picks among loose files, which need share nothing.
+    shared = None if library.is_loose else loaded
     for targets, count in missed.items():
         is_specialised = all(target.suffix for target in targets) or _has_units_instead(targets, ready, shared)
         if count > loaded.total() and not (ready and is_specialised):

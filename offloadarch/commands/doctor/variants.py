@@ -35,7 +35,7 @@ def choose(
     kept = [each for each in others if each not in strangers]
     notes = []
     for library in strangers:
-        reason = f"left out {library.name}, which by its name is a build for other GPUs: {library.doubt}."
+        reason = f"left out {library.name}, whose code is not read: by its name, it is a build for other GPUs."
         notes.append(Note("left-out", str(library.location), reason))
     for family, members in families.items():
         torch = _torch_for(members[0], listings) if members[1:] else None

@@ -88,6 +88,11 @@ def test_reasons(units, gpu, reason):
     assert judge(library(*units), gpu).reason == reason
 
 
+def test_loose_files_need_share_nothing():
+    assert judge(library(*["gfx950"] * 3, "gfx942", is_loose=True), "gfx942").word == "partly"
+    assert judge(library(*["gfx950"] * 3, "gfx942 gfx950", is_loose=True), "gfx942").word == "fails"
+
+
 def test_the_counts():
     found = judge(library("gfx1100", "gfx1100", "gfx11-generic", "gfx942"), "gfx1100")
     assert found.answer.loads == ((target("gfx1100"), 2), (target("gfx11-generic"), 1))

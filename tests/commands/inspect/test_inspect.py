@@ -138,6 +138,14 @@ def test_alternatives(kernels, tmp_path, members, runs):
     assert not offloadarch.inspect(tmp_path / "a.whl", runs_on="mi100")
 
 
+def test_alternatives_get_one_note(kernels, tmp_path):
+    for name in ("a", "b"):
+        for target in ("gfx942", "gfx1100"):
+            (tmp_path / f"{name}_{target}.co").write_bytes((kernels / f"{target}.elf").read_bytes())
+    (note,) = (note for note in offloadarch.inspect(tmp_path, runs_on="mi300x").details if note.code == "alternatives")
+    assert note.reason.startswith("4 files")
+
+
 @pytest.mark.parametrize("version", [19, 22])
 @pytest.mark.parametrize("driver", ["--offload-new-driver", "--no-offload-new-driver"])
 def test_a_relocatable_link_keeps_its_units(tmp_path, version, driver):
