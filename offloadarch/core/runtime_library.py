@@ -12,6 +12,9 @@ from offloadarch.support.notes import Note
 class RuntimeLibrary:
     """With these defaults, any release of the runtime serves any program."""
 
+    # Patterns for the folders in site-packages from which Python packages load its DLLs.
+    dll_folders: tuple[str, ...] = ()
+
     def major_release(self, needed: Sequence[str], built_by: int) -> int | None:
         """Return the runtime's major release for a file that needs these libraries, and that this toolkit built."""
         return None

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -139,7 +138,7 @@ class LibraryFinder:
         if file.unread and not by_vendor:
             yield file
         for vendor, own in by_vendor.items():
-            library = replace(file, vendor=vendor, units=tuple(own), kernel_data=tuple(data.get(vendor, ())))
+            library = file.but(vendor=vendor, units=tuple(own), kernel_data=tuple(data.get(vendor, ())))
             yield self._with_runtime(library, vendor, candidate, real_path)
 
     def _units(self, records: Sequence[BuiltFile], data: Mapping[str, Sequence[KernelData]]) -> Iterator[Unit]:
@@ -177,7 +176,7 @@ class LibraryFinder:
             path = max(shipped, key=lambda each: len(os.path.commonpath([each, real_path])), default="")
             is_own = bool(path)
         release = runtime.release_at(path, packages.torch_releases(listing.files, path)) if path else None
-        return replace(library, runtime_major=major, has_own_runtime=is_own, runtime_release=release)
+        return library.but(runtime_major=major, has_own_runtime=is_own, runtime_release=release)
 
     def _runtimes_in(self, listing: Listing, vendor: str) -> list[str]:
         key = (id(listing), vendor)
@@ -203,7 +202,7 @@ class LibraryFinder:
                     if taken.isdisjoint(places):
                         taken.update(places)
                         yield Library(
-                            data.location, vendor, (), (data,), is_loose=True, listing=listing, path=data.path
+                            data.location, vendor, kernel_data=(data,), is_loose=True, listing=listing, path=data.path
                         )
         for (files, path), libraries in by_file.items():
             is_data = (files, path) in taken or (files, os.path.dirname(path)) in taken

@@ -3,9 +3,8 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from offloadarch.core.runtime import Entry
 from offloadarch.core.target_id import TargetId
@@ -32,7 +31,6 @@ class UnreadPart(NamedTuple):
     sentence: str
 
 
-@dataclass(frozen=True, eq=False)
 class Library:
     """One vendor's code in a program or a library, in files that are alternatives, or in a folder of kernel data."""
 
@@ -65,6 +63,15 @@ class Library:
     homes: frozenset[Package | Location] = frozenset()
     # Shared by builds of one library for different releases of a toolkit, of which a program loads one.
     variant_of: Location | None = None
+
+    # It is no dataclass, because a build would have to wait for the import of that module.
+    def __init__(self, location: Location, vendor: str | None = None, **fields: Any) -> None:
+        self._fields = {"location": location, "vendor": vendor, **fields}
+        vars(self).update(self._fields)
+
+    def but(self, **changes: Any) -> "Library":
+        """Return a copy with some other values."""
+        return Library(**{**self._fields, **changes})
 
     @property
     def name(self) -> str:
@@ -102,7 +109,7 @@ def joined(libraries: Sequence[Library], location: Location) -> Library:
     units = tuple(unit for library in libraries for unit in library.units)
     records = tuple(record for library in libraries for record in library.records)
     newest = max(libraries, key=lambda library: library.runtime_major or 0)
-    return replace(newest, location=location, units=units, records=records)
+    return newest.but(location=location, units=units, records=records)
 
 
 def with_alternatives_joined(libraries: Iterable[Library]) -> list[Library]:

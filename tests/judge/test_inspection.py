@@ -1,7 +1,6 @@
 import offloadarch
 from helpers import write
-from offloadarch.commands.inspect.command import inspect
-from offloadarch.commands.inspect.options import InspectRequest
+from offloadarch.commands.verify.command import VerifyRequest, verify
 
 
 def test_tensiles_plain_files_count_beside_those_for_an_xnack_mode(tmp_path):
@@ -14,6 +13,6 @@ def test_tensiles_plain_files_count_beside_those_for_an_xnack_mode(tmp_path):
 
 
 def test_a_build_target_needs_code_only_for_the_vendors_of_its_sources(nvidia):
-    request = InspectRequest((str(nvidia / "k.cubin"),), expect="gfx942;sm_100f", from_build=True)
-    assert inspect(request)
-    assert "missing: gfx942" in inspect(request._replace(vendors=frozenset({"amd", "nvidia"}))).problems[0]
+    request = VerifyRequest((str(nvidia / "k.cubin"),), expect="gfx942;sm_100f")
+    assert verify(request).error is None
+    assert "missing: gfx942" in str(verify(request._replace(sources={"a.hip": ["gfx942"]})).error)

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 
 from offloadarch.formats import packages
@@ -27,12 +26,12 @@ def by_package(libraries: Sequence[Library]) -> list[Library]:
         files = listing.files
         real_path = files.real_path(library.path)
         package = owners(files).of(real_path) or archive_package(listing)
-        library = replace(library, package=package)
+        library = library.but(package=package)
         if library.is_loose and library.units and not (library.is_asked_about or library.unread):
             folder = _folder_above_processor(library, listing.root)
-            loose[package or files.location(folder), library.vendor].append(replace(library, path=folder))
+            loose[package or files.location(folder), library.vendor].append(library.but(path=folder))
         else:
-            found.append(replace(library, homes=frozenset([package or files.location(os.path.dirname(real_path))])))
+            found.append(library.but(homes=frozenset([package or files.location(os.path.dirname(real_path))])))
     return found + list(map(_as_one, loose.values()))
 
 
@@ -61,4 +60,4 @@ def _as_one(libraries: Sequence[Library]) -> Library:
     top = os.path.commonpath([each.path for each in libraries]) or os.curdir
     real_top = files.real_path(top)
     homes = [first.package] if first.package else [files.location(real_top), files.location(os.path.dirname(real_top))]
-    return replace(joined(libraries, files.location(top)), homes=frozenset(homes))
+    return joined(libraries, files.location(top)).but(homes=frozenset(homes))

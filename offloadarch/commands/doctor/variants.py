@@ -7,7 +7,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 from offloadarch.commands.doctor.grouping import archive_package
@@ -41,7 +40,7 @@ def choose(
         torch = _torch_for(members[0], listings) if members[1:] else None
         chosen = _for_torch(members, *torch, environment) if torch else None
         if torch and chosen:
-            kept.append(replace(chosen, role="needed"))
+            kept.append(chosen.but(role="needed"))
             release, rest = (
                 f"{advice(torch[0]).build_title} {dotted(torch[1])}",
                 counted(len(members) - 1, "other build"),
@@ -49,7 +48,7 @@ def choose(
             reason = f"by its name, {chosen.name} is the build for torch's {release}, so {rest} of it are left out."
             notes.append(Note("alternatives", str(chosen.location), reason))
         else:
-            kept += (replace(each, variant_of=family) if members[1:] else each for each in members)
+            kept += (each.but(variant_of=family) if members[1:] else each for each in members)
     return kept, notes
 
 

@@ -4,7 +4,6 @@ import operator
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -96,7 +95,7 @@ def _without_parts(
             if not unit.targets <= allowed and (unit.targets == own_whole or unit.targets not in own_parts)
         )
         if library.unread or any(unit.must_load for unit in units):
-            kept.append(replace(library, units=units))
+            kept.append(library.but(units=units))
     return kept
 
 

@@ -3,13 +3,15 @@
 The rules are those of ld.so(8) or, for a Windows file, of Windows' standard search order.
 """
 
+import fnmatch
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from offloadarch.core.runtime_library import runtime_library
+from offloadarch.core.vendor import vendors
 from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
 from offloadarch.formats.hosts import glibc, ld_cache
 from offloadarch.formats.hosts.glibc import Glibc
@@ -30,8 +32,7 @@ class Dependency(NamedTuple):
     impostor: str | None = None
 
 
-@dataclass
-class _Loaded:
+class _Loaded(NamedTuple):
     path: str
     linking: Linking
     # The file whose need brought this one in.
@@ -148,14 +149,19 @@ class _WindowsProcess(_Process):
     def _folders_of_wheels(self) -> Iterator[str]:
         """Yield the folders that Python packages are known to add with os.add_dll_directory()."""
         for site in folders_above(self._files.real_path(self._main.path)):
-            names = self._files.names(site)
-            if any(name.endswith(".dist-info") for name in names):
-                nvidia = self._files.names(os.path.join(site, "nvidia"))
-                yield from (os.path.join(site, name) for name in names if name.endswith(".libs"))
-                yield from (os.path.join(site, name, "bin") for name in names if name.startswith("_rocm_sdk_"))
-                yield from (os.path.join(site, "nvidia", name, "bin") for name in nvidia)
-                yield os.path.join(site, "torch", "lib")
+            if any(name.endswith(".dist-info") for name in self._files.names(site)):
+                of_vendors = (pattern for vendor in vendors() for pattern in runtime_library(vendor).dll_folders)
+                for pattern in ("*.libs", *of_vendors, "torch/lib"):
+                    yield from self._matching(site, pattern)
                 return
+
+    def _matching(self, top: str, pattern: str) -> list[str]:
+        paths = [top]
+        for part in pattern.split("/"):
+            paths = [
+                os.path.join(path, name) for path in paths for name in fnmatch.filter(self._files.names(path), part)
+            ]
+        return paths
 
 
 class _LinuxProcess(_Process):

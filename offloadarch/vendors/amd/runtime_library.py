@@ -17,6 +17,8 @@ _FILE = re.compile(r"libamdhip64(?:-\w+)?\.so\.([0-9]+)\.([0-9]+)\.")
 
 
 class HipLibrary(RuntimeLibrary):
+    dll_folders = ("_rocm_sdk_*/bin",)
+
     def major_release(self, needed: Sequence[str], built_by: int) -> int | None:
         return max((int(match[1]) for match in map(_NEEDED.match, needed) if match), default=None)
 

@@ -12,6 +12,8 @@ _NEEDED = re.compile(r"(?:libcudart(?:-\w+)?\.so\.|cudart64_)([0-9]{2})")
 
 
 class CudaLibrary(RuntimeLibrary):
+    dll_folders = ("nvidia/*/bin",)
+
     def major_release(self, needed: Sequence[str], built_by: int) -> int | None:
         """nvcc links the runtime statically unless it is told otherwise, and then the device code gives it away."""
         return max((int(match[1]) for match in map(_NEEDED.match, needed) if match), default=built_by or None)

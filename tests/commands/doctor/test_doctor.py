@@ -247,7 +247,7 @@ def test_nvidias_driver(nvidia, tmp_path):
     assert "CUDA_VISIBLE_DEVICES=GPU-00000000-" in cli("doctor", nvidia / "k.ptx", env=here, status=1).stdout
 
 
-@pytest.mark.parametrize("processor", ["gfx906", "gfx1100"])
+@pytest.mark.parametrize("processor", [pytest.param("gfx906", marks=pytest.mark.slow), "gfx1100"])
 def test_against_amds_runtime(hip, code_objects, tmp_path, monkeypatch, processor):
     lists = [["gfx9-generic", "gfx11-generic"], ["gfx906:xnack+", "gfx1101"], ["gfx906:xnack-", "gfx1100"]]
     files = [code_objects.bundle(targets, 6, compression) for targets in lists for compression in (None, 3)]

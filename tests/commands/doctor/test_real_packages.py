@@ -2,9 +2,12 @@
 
 import sys
 
+import pytest
+
 from helpers import ROOT, run
 
 
+@pytest.mark.network
 def test_the_verdicts_on_real_wheels(tmp_path):
     packages = ["jax-cuda13-plugin", "torch-scatter-rocm"]
     done = run(sys.executable, ROOT / "tools/check_packages.py", tmp_path, *packages)

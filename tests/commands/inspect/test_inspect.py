@@ -146,7 +146,7 @@ def test_alternatives_get_one_note(kernels, tmp_path):
     assert note.reason.startswith("4 files")
 
 
-@pytest.mark.parametrize("version", [19, 22])
+@pytest.mark.parametrize("version", [pytest.param(19, marks=pytest.mark.slow), 22])
 @pytest.mark.parametrize("driver", ["--offload-new-driver", "--no-offload-new-driver"])
 def test_a_relocatable_link_keeps_its_units(tmp_path, version, driver):
     for name, targets in (("a", "gfx942,gfx908"), ("b", "gfx1100"), ("c", "gfx908,gfx1100")):
