@@ -29,7 +29,6 @@ def main(arguments: Sequence[str]) -> int:
                 build=request.build if planned["reads_names"] else "",
                 sources=planned["sources"],
                 parts=planned["parts"],
-                only_in_parts=planned["only_in_parts"],
                 objects=build_target.objects(request.target_file, ()),
             )
         elif request.work:

@@ -28,14 +28,12 @@ def record_for_verify(
         raise failure("bad-option", switch, f"OFFLOAD_ARCH_VERIFY={switch} is not known.", "Write ON, WARN or OFF.")
 
     sources = {}
-    with_whole_list: set[str] = set()
     for path, compiled in own.sources.items():
         vendors = compiled.model.vendors if compiled.model else compiled.vendors
         if path in own.in_groups and compiled.given:
             sources[path] = sorted(compiled.given)
         elif compiled.has_device_code:
             sources[path] = [target for target in whole if target.vendor in vendors]
-            with_whole_list.update(vendors)
 
     narrower = list(parts.get(member.name, ()))
     with_objects = re.findall(r"\$<TARGET_OBJECTS:([^<>]+)>", own.target.get("SOURCES"))
@@ -48,12 +46,10 @@ def record_for_verify(
     has_generic = any(target.is_generic for targets in (whole, *sources.values()) for target in targets)
     if has_commands and has_generic:
         plan.add("property", "EXPORT_COMPILE_COMMANDS", "ON", member.name)
-    in_groups = {target.vendor for path in own.in_groups for target in sources.get(path, ())}
     fields = {
         "targets": whole,
         "sources": sources,
         "parts": narrower,
-        "only_in_parts": sorted(in_groups - with_whole_list),
         "is_empty": bool(own.in_groups) and not sources and not narrower,
         "covers": own.target.calls["verify"].option == "COVERS",
         "mode": mode,

@@ -3,16 +3,14 @@
 import operator
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
 from offloadarch.commands.verify.options import VerifyRequest
-from offloadarch.core.loading import modes
-from offloadarch.core.rules import clash
-from offloadarch.core.target_id import TargetId, of_vendor, read_targets
+from offloadarch.commands.verify.parts import expected_with_parts, is_part_of, without_parts
+from offloadarch.core.target_id import TargetId, read_targets
 from offloadarch.judge import inspection, reading
-from offloadarch.judge.library import Library
 from offloadarch.judge.registered_kernels import missing_kernels
 from offloadarch.selection.items import plain_ids
 from offloadarch.support.errors import AnswerIsNo, OffloadArchError, failure
@@ -31,7 +29,7 @@ def verify(request: VerifyRequest) -> Verification:
     if not request.files:
         raise failure("bad-option", "files", "there is no file to verify.", "Name one.")
     lists = {source: read_targets(names) for source, names in request.sources.items()}
-    found = _inspect_together(request, {target.vendor for targets in lists.values() for target in targets})
+    found = _inspect_together(request, {target for targets in lists.values() for target in targets})
     faults = [*list(_sources_with_other_lists(request, lists))[:_MAX_FAULTS_OF_A_KIND], *found.faults]
     faults = faults or list(_kernels_in_dispute(request.files))[:_MAX_FAULTS_OF_A_KIND]
     if not faults:
@@ -39,18 +37,19 @@ def verify(request: VerifyRequest) -> Verification:
     return Verification(found.notes, AnswerIsNo(*faults) if found.is_complete else OffloadArchError(*faults))
 
 
-def _inspect_together(request: VerifyRequest, vendors_of_sources: set[str]) -> inspection.Inspection:
+def _inspect_together(request: VerifyRequest, compiled: set[TargetId]) -> inspection.Inspection:
     """Inspect the files as one, for the vendors that they have code for or were compiled for."""
     contents = reading.read(request.files, is_for_gpus=bool(request.covers))
     libraries = [library for each in contents for library in each.libraries]
     whole = plain_ids(f"{request.expect or ''} {request.covers or ''}")
-    parts = [part for part in map(read_targets, request.parts) if _is_part_of(whole, part)]
-    others = _without_parts(libraries, whole, parts, request.only_in_parts) if parts else libraries
-    vendors_of_sources = vendors_of_sources - set(request.only_in_parts)
-    if libraries and not others and request.target_file and not vendors_of_sources:
-        return inspection.Inspection((), (), (), (), ())  # the plan says that it has no source for the whole list
-    libraries = others or libraries
-    vendors = vendors_of_sources | {library.vendor for library in libraries}
+    parts = [part for part in map(read_targets, request.parts) if is_part_of(whole, part)]
+    vendors = {target.vendor for target in compiled} - {target.vendor for part in parts for target in part}
+    if parts and libraries:
+        others = without_parts(libraries, whole, parts)
+        if request.target_file and not others and not vendors:
+            return inspection.Inspection((), (), (), (), ())  # all its kernels are in parts
+        libraries = others or libraries
+    vendors.update(library.vendor for library in libraries if library.vendor)
 
     def narrowed(text: str) -> list[TargetId]:
         return [target for target in plain_ids(text) if target.vendor in vendors] or plain_ids(text)
@@ -58,45 +57,13 @@ def _inspect_together(request: VerifyRequest, vendors_of_sources: set[str]) -> i
     expected = None if request.covers and request.expect is None else narrowed(request.expect or "")
     machines = [inspection.machine_for(narrowed(request.covers))] if request.covers else None
     if expected and parts:
-        # Relocatable code is linked into one unit, which has the forms of the parts too.
-        forms = {target for library in libraries for target in library.targets if any(target in part for part in parts)}
-        expected = sorted({target for target in expected if not any(clash(target, form) for form in forms)} | forms)
+        held = {target for library in libraries for target in library.targets}
+        expected = expected_with_parts(expected, parts, held, compiled)
     # They may link another vendor's code that was built elsewhere.
     wanted = {target.vendor for target in expected or ()}
     if any(library.vendor in wanted for library in libraries):
         libraries = [library for library in libraries if library.vendor in wanted or library.unread]
     return inspection.inspect([reading.Contents(listed(request.files), libraries)], expected, machines)
-
-
-def _is_part_of(whole: Sequence[TargetId], part: Sequence[TargetId]) -> bool:
-    """Return whether a narrower list is only for GPUs of the whole one, so that its code is there on purpose."""
-    gpus = [mode for device in inspection.machine_for(whole).devices for mode in modes(device.target_id)]
-    # A kernel that is built as "8.0+PTX" has its cubin too, even if the GPUs load only the PTX.
-    needed = {code.processor for code in part if code in whole or any(code.loads_on(gpu) for gpu in gpus)}
-    return all(code.processor in needed for code in part)
-
-
-def _without_parts(
-    libraries: Sequence[Library],
-    whole: Sequence[TargetId],
-    parts: Sequence[Sequence[TargetId]],
-    only_in_parts: Sequence[str],
-) -> list[Library]:
-    """Return the libraries without the units that hold exactly one of the narrower lists."""
-    kept = []
-    for library in libraries:
-        own_whole = frozenset(of_vendor(whole, library.vendor or ""))
-        own_parts = [frozenset(of_vendor(part, library.vendor or "")) for part in parts]
-        # With no source for the whole list, a link of relocatable code may have made any mix of the parts.
-        allowed = own_whole.union(*own_parts) if library.vendor in only_in_parts else frozenset()
-        units = tuple(
-            unit
-            for unit in library.units
-            if not unit.targets <= allowed and (unit.targets == own_whole or unit.targets not in own_parts)
-        )
-        if library.unread or any(unit.must_load for unit in units):
-            kept.append(library.but(units=units))
-    return kept
 
 
 def _sources_with_other_lists(request: VerifyRequest, lists: Mapping[str, list[TargetId]]) -> Iterator[Note]:

@@ -19,6 +19,5 @@ class VerifyRequest(NamedTuple):
     # The list of each GPU source, by its path, and the object files that were compiled from the target's sources.
     sources: Mapping[str, Sequence[str]] = {}
     objects: tuple[str, ...] = ()
-    # The lists that the project has narrowed for some of its kernels, and the vendors for which all its sources are so.
+    # The lists that the project has narrowed for some of its kernels.
     parts: Sequence[Sequence[str]] = ()
-    only_in_parts: Sequence[str] = ()

@@ -20,6 +20,10 @@ from helpers import (
 
 FIND = "find_package(OffloadArch CONFIG REQUIRED)\n"
 SAYS = 'static_assert(LATER + OFFLOADARCH_BUILT_MFMA + !OFFLOADARCH_BUILT_WGMMA == 3, "");\n'
+TWO_CUDA_KERNELS = {
+    "a.cu": "__global__ void a(int *p) { *p = 1; }\nint main() {}",
+    "b.cu": "__global__ void b(int *p) { *p = 2; }",
+}
 
 
 def cubins_and_ptx(path):
@@ -103,16 +107,60 @@ def test_relocatable_cuda_is_linked_for_the_groups_forms(work):
         offloadarch_sources(k SOURCES b.cu REQUIRE wgmma)
         offloadarch_verify(k)
     """
-    files = {
-        "a.cu": "__global__ void a(int *p) { *p = 1; }\nint main() {}",
-        "b.cu": "__global__ void b(int *p) { *p = 2; }",
-    }
-    project = CMakeProject(work, body, files=files)
+    project = CMakeProject(work, body, files=TWO_CUDA_KERNELS)
     project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}")
     project.make()
     listing = run(cuobjdump(), "-symbols", project.build / "k").stdout
     kernels = {part.split()[0]: re.findall(r"STO_ENTRY +_Z1(\w)", part) for part in listing.split("arch = ")[1:]}
     assert sorted(kernels["sm_90a"]) == ["a", "b"] and kernels["sm_80"] == ["a"]
+
+
+@pytest.mark.parametrize(("wanted", "group"), [("8.9+PTX", 'BUILT_AS "8.0+PTX"'), ("9.0+PTX", "REQUIRE wgmma")])
+def test_relocatable_cuda_with_ptx_is_verified(work, wanted, group):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT "{wanted}")
+        enable_language(CUDA)
+        set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+        add_executable(k a.cu)
+        offloadarch_sources(k SOURCES b.cu {group})
+        offloadarch_verify(k)
+    """
+    project = CMakeProject(work, body, files=TWO_CUDA_KERNELS)
+    project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}")
+    assert "offloadarch:" not in project.make()
+
+
+def test_a_source_with_no_kernel_beside_a_group_is_verified(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT gfx942 gfx1100)
+        enable_language(HIP)
+        add_library(k SHARED host.hip)
+        offloadarch_sources(k SOURCES b.hip REQUIRE mfma)
+        offloadarch_verify(k)
+    """
+    project = CMakeProject(work, body, files={"host.hip": "int answer() { return 1; }", "b.hip": kernel("b")})
+    project.configure(*hip_language(work))
+    assert "offloadarch:" not in project.make()
+    assert bundled(project.build / "libk.so") == {"gfx942"}
+
+
+def test_a_device_link_that_drops_a_target_fails_verify(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT gfx90a gfx942 gfx1100)
+        enable_language(HIP)
+        add_library(k SHARED)
+        offloadarch_sources(k SOURCES a.hip)
+        offloadarch_sources(k SOURCES b.hip SUPPORTED gfx942)
+        target_compile_options(k PRIVATE -fgpu-rdc)
+        target_link_options(k PRIVATE -fgpu-rdc --hip-link --no-offload-arch=gfx1100)
+        offloadarch_verify(k)
+    """
+    project = CMakeProject(work, body)
+    project.configure(*hip_language(work))
+    assert "missing: gfx1100" in project.make(status="fails")
 
 
 @pytest.mark.parametrize("how", ["", "COVERS"])
