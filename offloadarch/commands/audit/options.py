@@ -14,7 +14,7 @@ class AuditRequest(NamedTuple):
     Example: offloadarch audit src --targets gfx950 --like gfx942 --diff
     """
 
-    paths: Annotated[tuple[str, ...], repeatable("CodeFile files, or folders of them.", "PATH", positional=True)]
+    paths: Annotated[tuple[str, ...], repeatable("Source files, or folders of them.", "PATH", positional=True)]
     targets: Annotated[str | None, selection_option("The targets to check for; by default, all and every generic.")] = (
         None
     )
