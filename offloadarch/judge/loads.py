@@ -47,11 +47,6 @@ class Loading(NamedTuple):
     def missing_data(self) -> list[Shortfall]:
         return [each for each in self.shortfalls if each.severity in ("fails", "unsupported")]
 
-    @property
-    def loads_anything(self) -> bool:
-        """Whether the GPU gets any kernel, from the library's own code or, if it has none, from its kernel data."""
-        return bool(self.loads) or not (self.gaps or self.missing_data)
-
 
 def on_gpu(library: Library, gpu: TargetId, machine: Machine = ANY_MACHINE) -> Loading:
     """Return what a GPU of the library's vendor loads from it, in every mode that the GPU's ID leaves open."""
