@@ -2,16 +2,25 @@
 
 A vendor is a folder in vendors/. It needs data/processors.json and the first two of these parts, and may have the rest.
 
-    vendor      `Vendor`, in this file: its title, and how its targets are spelled
-    load_rule   `loading.LoadRule`: which code its GPUs load
-    rules       `rules.ListRules`: its groups, and which of its targets go together in a list
-    spellings   `spellings.Spellings`: how other tools write its targets, and advice on mistakes
-    branding    `catalog.products.Branding`: how people and lspci write its products
-    detection   `machines.model.Detector`: finds its GPUs on this machine
-    reports     `machines.reports.sighting.ReportReader`: finds them in its tools' pasted output
-    headers     `headers.HeaderSections`: its share of arch.h, hwid.h and host.h
+    vendor           `Vendor`, in this file: its title, and how its targets are spelled
+    load_rule        `loading.LoadRule`: which code its GPUs load
+    rules            `rules.ListRules`: its groups, and which of its targets go together in a list
+    spellings        `spellings.Spellings`: how other tools write its targets, and advice on mistakes
+    branding         `catalog.products.Branding`: how people and lspci write its products
+    detection        `machines.model.Detector`: finds its GPUs on this machine
+    reports          `machines.reports.sighting.ReportReader`: finds them in its tools' pasted output
+    headers          `headers.HeaderSections`: its share of arch.h, hwid.h and host.h
+    toolkit          `toolkit.Toolkit`: what the releases of its toolkit build
+    steering         `steering.ToolRules`: how other people's builds take its targets
+    advice           `advice.Advice`: the fixes that `doctor` offers
+    runtime_library  `runtime_library.RuntimeLibrary`: the software that its programs are linked with
 
-The layers above core/ define more parts, such as the readers of its device code.
+These parts have their protocols in formats/:
+
+    device_code      `device.readers.CodeReader`: finds its code in built files
+    kernel_data      `kernel_data.KernelDataSearch`: finds the kernels that its libraries keep in other files
+    kernels          `device.kernels.KernelReader`: reads single kernels, for `compare`
+    rewriting        `rewriting.rewriters.CodeRewriter`: removes its code, for `slim`
 """
 
 import re

@@ -1,1 +1,1 @@
-"""What built files hold, counted as the commands count it: in translation units."""
+"""What a machine loads from built files. Start at reading.py, and then loads.py."""
