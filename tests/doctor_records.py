@@ -4,9 +4,8 @@ from offloadarch.core.machines.model import Device, Machine
 from offloadarch.core.runtime import Entry, Runtime
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.filesystem import Disk
-from offloadarch.formats.hosts.linking import Linking
 from offloadarch.formats.kernel_data import KernelData
-from offloadarch.formats.model import Location
+from offloadarch.formats.model import Linking, Location
 from offloadarch.formats.packages import Package
 from offloadarch.judge.library import Library, UnreadPart
 from offloadarch.judge.units import Holder, TargetCode, Unit

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from offloadarch.formats.hosts import glibc
-from offloadarch.formats.hosts.linking import Linking
 from offloadarch.formats.hosts.loader import Loader
+from offloadarch.formats.model import Linking
 from offloadarch.formats.walk import Walk
 
 LOADER = glibc.USUAL_LOADERS[platform.machine()]

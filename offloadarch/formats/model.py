@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 from offloadarch.core.catalog.model import Version
 from offloadarch.core.runtime import Flaw
 from offloadarch.core.target_id import TargetId
-from offloadarch.formats.hosts.linking import Linking
 from offloadarch.formats.io import streams
 from offloadarch.formats.io.decompression import Compression, lz4_block
 from offloadarch.formats.io.limits import OverLimit, check_item_count
@@ -135,6 +134,23 @@ class KpackReference(NamedTuple):
     search_paths: tuple[str, ...]
 
 
+class Linking(NamedTuple):
+    """What a program or a shared library says about how it is loaded."""
+
+    system: Literal["linux", "windows"]
+    cpu: str
+    is_program: bool = False
+    needed: tuple[str, ...] = ()
+    # The rest is for ELF files only.
+    soname: str | None = None
+    rpath: str | None = None
+    runpath: str | None = None
+    # False if it was linked with `-z nodefaultlib`.
+    uses_default_folders: bool = True
+    # The dynamic loader that a program asks for.
+    interpreter: str | None = None
+
+
 FileKind = Literal[
     "elf",  # ELF, PE and LTO files are for the host, and may carry device code
     "pe",
@@ -164,7 +180,6 @@ class BuiltFile(NamedTuple):
     damage: str = ""
     # The outermost static archive that it is a member of.
     archive: Location | None = None
-    # What a program or a shared library says about how it is loaded.
     linking: Linking | None = None
     # The bundles that a library keeps among its ordinary data, if the walk was asked to search for them.
     among_data: tuple[Bundle, ...] = ()

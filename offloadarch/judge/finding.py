@@ -10,11 +10,10 @@ from offloadarch.core.runtime_library import runtime_library
 from offloadarch.core.vendor import vendors
 from offloadarch.formats import kernel_data, packages
 from offloadarch.formats.filesystem import FileSystem
-from offloadarch.formats.hosts.linking import Linking
 from offloadarch.formats.hosts.loader import Dependency, Loader
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.kernel_data import KernelData
-from offloadarch.formats.model import BuiltFile
+from offloadarch.formats.model import BuiltFile, Linking
 from offloadarch.formats.walk import Listing, Walk
 from offloadarch.judge import units
 from offloadarch.judge.library import Library, Role, UnreadPart, with_alternatives_joined

@@ -9,9 +9,8 @@ from typing import Any, Literal, NamedTuple
 from offloadarch.core.runtime import Entry
 from offloadarch.core.target_id import TargetId
 from offloadarch.core.vendor import Version
-from offloadarch.formats.hosts.linking import Linking
 from offloadarch.formats.kernel_data import KernelData
-from offloadarch.formats.model import BuiltFile, Location
+from offloadarch.formats.model import BuiltFile, Linking, Location
 from offloadarch.formats.packages import Package
 from offloadarch.formats.walk import Listing
 from offloadarch.judge import alternatives

@@ -11,8 +11,8 @@ from doctor_files import SWEEP, elf, write_bytes
 from helpers import run, tool
 from offloadarch.formats.filesystem import Disk
 from offloadarch.formats.hosts import ld_cache
-from offloadarch.formats.hosts.linking import Linking
 from offloadarch.formats.hosts.loader import Loader
+from offloadarch.formats.model import Linking
 
 
 def test_ld_so_agrees_on_generated_trees(tmp_path):

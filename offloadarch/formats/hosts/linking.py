@@ -2,12 +2,12 @@
 
 import struct
 from collections import defaultdict
-from typing import Literal, NamedTuple
 
 from offloadarch.formats.hosts import pe
 from offloadarch.formats.hosts.elf import ELFCLASS64, ET_DYN, ET_EXEC, PT_DYNAMIC, PT_INTERP, PT_LOAD, Elf, Segment
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.io.region import Region
+from offloadarch.formats.model import Linking
 
 _DT_NULL, _DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 0, 1, 5, 14, 15, 29
 _DT_FLAGS_1, _DF_1_NODEFLIB = 0x6FFFFFFB, 0x800
@@ -19,21 +19,6 @@ _MAX_TEXT_BYTES = 64 << 10
 _ELF_CPUS = {(62, 2): "x86_64", (183, 2): "aarch64", (21, 2): "ppc64le", (243, 2): "riscv64", (3, 1): "i686"}
 _PE_CPUS = {0x8664: "x86_64", 0xAA64: "aarch64", 0x14C: "i686"}
 _PE_IS_A_DLL = 0x2000
-
-
-class Linking(NamedTuple):
-    system: Literal["linux", "windows"]
-    cpu: str
-    is_program: bool = False
-    needed: tuple[str, ...] = ()
-    # The rest is for ELF files only.
-    soname: str | None = None
-    rpath: str | None = None
-    runpath: str | None = None
-    # False if it was linked with `-z nodefaultlib`.
-    uses_default_folders: bool = True
-    # The dynamic loader that a program asks for.
-    interpreter: str | None = None
 
 
 def of_pe(region: Region) -> Linking:

@@ -15,7 +15,7 @@ from offloadarch.core.vendor import vendors
 from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
 from offloadarch.formats.hosts import glibc, ld_cache
 from offloadarch.formats.hosts.glibc import Glibc
-from offloadarch.formats.hosts.linking import Linking
+from offloadarch.formats.model import Linking
 
 _TOKEN = re.compile(r"\$(?:(ORIGIN|LIB|PLATFORM)\b|\{(ORIGIN|LIB|PLATFORM)\})")
 
