@@ -15,7 +15,7 @@ from offloadarch.support.errors import failure
 Compression = Literal["", "lz4", "zlib", "zstd", "deflate", "gzip", "bzip2", "xz"]
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": -zlib.MAX_WBITS}
-_LEAST_INPUT_BYTES, _MOST_INPUT_BYTES = 16 << 10, 128 << 10
+_LEAST_INPUT_BYTES, _MOST_INPUT_BYTES = 16 << 10, 512 << 10
 
 
 @cache

@@ -17,7 +17,7 @@ MAGICS: dict[bytes, Compression] = {
 
 # Most libraries are smaller than this, and so are read in any order with no going back.
 _KEPT_BYTES = 24 << 20
-_STEP_BYTES = 256 << 10
+_STEP_BYTES = 1 << 20
 _MAX_CURSORS = 4
 _MAX_STARTS = 32
 _BYTES_BETWEEN_BOOKMARKS = 8 << 20
