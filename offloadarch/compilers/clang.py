@@ -27,13 +27,16 @@ class _HipFlags(FlagList):
     name = "flags"
     model = "hip"
     cmake_id = "Clang"
-    clearing_flags = ("--no-offload-arch=all",)
+    takes_back = True
     reads_banner = True
     loners = (SPIRV,)
     default_processor = "gfx906"
 
     def flags(self, targets: Sequence[TargetId]) -> list[str]:
         return spelling.hip_flags(targets)
+
+    def flags_instead(self, targets: Sequence[TargetId], given: Collection[TargetId]) -> list[str]:
+        return spelling.hip_flags_instead(targets, given)
 
     def targets_after(self, arguments: Sequence[str], given: Collection[TargetId] = ()) -> set[TargetId]:
         return spelling.named_targets([*self.flags(sorted(given)), *arguments])
@@ -53,11 +56,14 @@ class _CudaFlags(FlagList):
     name = "cuda_flags"
     model = "cuda"
     cmake_id = "Clang"
-    clearing_flags = ("--no-offload-arch=all", "--no-cuda-include-ptx=all")
+    takes_back = True
     is_second_choice = True
 
     def flags(self, targets: Sequence[TargetId]) -> list[str]:
         return spelling.cuda_flags(targets)
+
+    def flags_instead(self, targets: Sequence[TargetId], given: Collection[TargetId]) -> list[str]:
+        return ["--no-offload-arch=all", *self.flags(targets)]
 
     def targets_after(self, arguments: Sequence[str], given: Collection[TargetId] = ()) -> set[TargetId]:
         command = [*self.flags(sorted(given)), *arguments]

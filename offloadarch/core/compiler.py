@@ -75,8 +75,8 @@ class FlagList(Protocol):
     model: str
     # CMake's ID of the compiler, such as "NVIDIA".
     cmake_id: str
-    # After these, earlier flags for targets no longer count. With none, the compiler can't take a target back.
-    clearing_flags: tuple[str, ...] = ()
+    # Whether later flags can take back the targets of earlier ones.
+    takes_back: bool = False
     # A compiler that is named for no model leaves this one to another compiler of the build, if there is one.
     is_second_choice: bool = False
     # `refusals` sets the banner or raises AnotherCompiler, so it may be tried before `--version`, which saves a run.
@@ -88,6 +88,10 @@ class FlagList(Protocol):
 
     def flags(self, targets: Sequence[TargetId]) -> list[str]:
         """Return the flags for those of the targets that the model builds."""
+
+    def flags_instead(self, targets: Sequence[TargetId], given: Collection[TargetId]) -> list[str]:
+        """Return flags for these targets. If it `takes_back`, they replace earlier ones for `given`."""
+        return self.flags(targets)
 
     def targets_after(self, arguments: Sequence[str], given: Collection[TargetId] = ()) -> set[TargetId]:
         """Return the targets of a command in which these arguments follow the flags for `given`.

@@ -45,10 +45,18 @@ def test_the_ptx_that_clang_keeps(arguments, expected):
     assert " ".join(map(str, sorted(left))) == expected
 
 
-@pytest.mark.parametrize(
-    "flag_list", [each for each in flag_lists() if each.clearing_flags], ids=lambda each: each.name
-)
-def test_clearing_flags_take_back_the_list(flag_list):
-    given = offloadarch.resolve("gfx942;gfx90a;8.0+PTX;9.0").targets
-    instead = flag_list.flags(offloadarch.resolve("gfx90a;8.0").targets)
-    assert flag_list.targets_after([*flag_list.clearing_flags, *instead], given) == flag_list.targets_after(instead)
+@pytest.mark.parametrize("compiler", ["clang-22", "hipcc"])
+def test_a_part_takes_the_place_of_the_list(work, compiler):
+    (flag_list,) = (each for each in flag_lists() if each.name == "flags")
+    whole, part = (offloadarch.resolve(each).targets for each in ("gfx900;gfx908;gfx90a", "gfx908;gfx90a:xnack+"))
+    instead = flag_list.flags_instead(part, whole)
+    write(work, {"k.hip": kernel()})
+    flags = [*BARE, *flag_list.flags(whole), *instead, "--cuda-device-only"]
+    run(tool(compiler), *flags, "-c", "k.hip", "-o", "k.co", cwd=work, env={"HIP_PLATFORM": "amd"})
+    assert set(offloadarch.inspect(work / "k.co").targets) == flag_list.targets_after(instead, whole) == set(part)
+
+
+def test_a_part_of_clangs_cuda_list_loses_the_lists_ptx():
+    (flag_list,) = (each for each in flag_lists() if each.name == "cuda_flags")
+    whole, part = (offloadarch.resolve(each).targets for each in ("8.0+PTX;9.0", "8.0"))
+    assert flag_list.targets_after(flag_list.flags_instead(part, whole), whole) == set(part)

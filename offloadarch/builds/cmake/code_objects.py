@@ -10,7 +10,7 @@ from offloadarch.builds.cmake import choosing, compilers, keywords
 from offloadarch.builds.cmake.expressions import is_true
 from offloadarch.builds.cmake.facts import split
 from offloadarch.builds.cmake.plan import CMakePlan, Selected
-from offloadarch.builds.plan.code_objects import CodeObject, CodeObjectSource, choose_compiler, code_objects
+from offloadarch.builds.plan.code_objects import CodeObjectSource, LoadableFile, choose_compiler, code_objects
 from offloadarch.core.model import Model, cxx_model, reached_by
 from offloadarch.core.target_id import TargetId, read_targets
 from offloadarch.selection.request import Command
@@ -43,7 +43,7 @@ def plan_code_objects(plan: CMakePlan) -> None:
     plan.add("set", f"{name}_FILES", ";".join(f"{plan.facts['binary']}/{folder}{each.file}" for each in files))
 
 
-def _plan_files(plan: CMakePlan, name: str, options: Mapping[str, Any]) -> tuple[CodeObjectSource, list[CodeObject]]:
+def _plan_files(plan: CMakePlan, name: str, options: Mapping[str, Any]) -> tuple[CodeObjectSource, list[LoadableFile]]:
     if "source" not in options or not re.fullmatch(r"[\w.+-]+", name, re.ASCII):
         reason = f"it needs a name for a target, and SOURCE, but begins with {quoted(name)}."
         raise failure("bad-option", name, reason, "Write offloadarch_code_objects(fill SOURCE fill.hip).")

@@ -117,7 +117,7 @@ def _part_for(
     except OffloadArchError as error:
         raise error.within(f"offloadarch_sources({own.target.name}) for {title}") from None
     part = list(resolution.targets)
-    if any(each.is_relocatable and each.spelling and each.spelling.clearing_flags for each in compiled):
+    if any(each.is_relocatable and each.spelling and each.spelling.takes_back for each in compiled):
         # clang links each target's code by itself, and takes no other target's code in its place.
         part = [target for target in candidates if target in part or _is_served_by(part, target)]
     for note in texts(resolution.details, keywords.keyword):
@@ -157,7 +157,7 @@ def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequenc
         return
     first = next(iter(narrower.values()))
     assert first.spelling is not None
-    if not first.spelling.clearing_flags:
+    if not first.spelling.takes_back:
         # This compiler can't take a target back, so the target as a whole gets none, and each source its own.
         narrower = sources
         plan.add("property", f"{model.cmake_language}_ARCHITECTURES", "OFF", name)
@@ -166,7 +166,7 @@ def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequenc
     is_this_target = f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{name}>"
     for path, each in narrower.items():
         targets = sorted(whole if each.given is None else each.given)
-        flags = [*first.spelling.clearing_flags, *first.spelling.flags(targets), *flags_for_part(targets)]
+        flags = [*first.spelling.flags_instead(targets, whole), *flags_for_part(targets)]
         plan.add("option", path, ";".join(f"$<{is_this_target}:{flag}>" for flag in flags), name)
 
 

@@ -121,7 +121,7 @@ def replacing_flags(resolution: Resolution, whole: Sequence[TargetId]) -> dict[s
     if not flags:
         return {}
     if spelling.flags(resolution.targets) != spelling.flags(whole):
-        flags = [*spelling.clearing_flags, *flags]
+        flags = [*spelling.flags_instead(resolution.targets, whole), *resolution.compression.get(spelling.name, ())]
     return {spelling.name: flags, "extra_args": [*flags, *flags_for_part(reached_by(cxx_model(), resolution.targets))]}
 
 

@@ -12,7 +12,7 @@ from offloadarch.support.errors import failure
 from offloadarch.support.wording import listed
 
 
-class CodeObject(NamedTuple):
+class LoadableFile(NamedTuple):
     # What the file holds, which is what `offloadarch_code_in` is given.
     target: TargetId
     file: str
@@ -65,7 +65,7 @@ def code_objects(
     compiler: Command,
     maker: CodeObjectMaker,
     compression: Mapping[str, Sequence[str]],
-) -> list[CodeObject]:
+) -> list[LoadableFile]:
     """Return a file for each target that the source's model builds. Its command does not depend on the others."""
     named = {target for each in flag_lists() for target in each.targets_after(source.flags)}
     if named:
@@ -80,7 +80,7 @@ def code_objects(
     for target, suffix in sorted({maker.form(target) for target in reached_by(source.model, targets)}):
         # Neither make nor Windows takes a colon in a file's name.
         file = f"{source.name}-{str(target).replace(':', '_')}{suffix}"
-        found.append(CodeObject(target, file, [compiler.program, *maker.arguments(target, flags, compression)]))
+        found.append(LoadableFile(target, file, [compiler.program, *maker.arguments(target, flags, compression)]))
     return found
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from offloadarch.compilers.llvm import spelling
 from offloadarch.core.compiler import CodeObjectMaker
 from offloadarch.core.target_id import TargetId, facts
 from offloadarch.support.errors import failure
@@ -11,8 +12,8 @@ from offloadarch.vendors.nvidia import rules as nvidia
 # clang's driver ignores -MD when it compiles only HIP's device side, so the front end is told directly.
 _WRITE_DEPENDENCIES = ("-dependency-file", "@DEPFILE@", "-MT", "@OUTPUT@", "-sys-header-deps")
 _FILES = (*(word for each in _WRITE_DEPENDENCIES for word in ("-Xclang", each)), "@INPUT@", "-o", "@OUTPUT@")
-# A build's own flags may name targets, or ask for code that must be linked before it can be loaded.
-_DEVICE_ONLY = ("--cuda-device-only", "-fno-gpu-rdc", "--no-offload-arch=all")
+# A build's own flags may ask for code that must be linked before it can be loaded.
+_DEVICE_ONLY = ("--cuda-device-only", "-fno-gpu-rdc")
 # libclc has OpenCL's built-in functions for NVIDIA. Distributions install it in one of these folders.
 _LIBCLC = "nvptx64--nvidiacl.bc"
 _LIBCLC_FOLDERS = ("/usr/lib/clc", "/usr/lib64/clc", "/usr/share/clc")
@@ -25,7 +26,7 @@ class HipMaker(CodeObjectMaker):
         return target, ".co"
 
     def arguments(self, target: TargetId, flags: Sequence[str], compression: Mapping[str, Sequence[str]]) -> list[str]:
-        own = [f"--offload-arch={target}", *compression.get("flags", ())]
+        own = [*spelling.hip_flags_instead([target], spelling.named_targets(flags)), *compression.get("flags", ())]
         return [*flags, *_DEVICE_ONLY, *own, "-c", "-x", "hip", *_FILES]
 
 
@@ -36,7 +37,7 @@ class ClangCudaMaker(CodeObjectMaker):
         return target, ".ptx" if target.ptx else ".cubin"
 
     def arguments(self, target: TargetId, flags: Sequence[str], compression: Mapping[str, Sequence[str]]) -> list[str]:
-        own = [f"--offload-arch={nvidia.cubin(target)}", "-S" if target.ptx else "-c"]
+        own = ["--no-offload-arch=all", f"--offload-arch={nvidia.cubin(target)}", "-S" if target.ptx else "-c"]
         return [*flags, *_DEVICE_ONLY, *own, "-x", "cuda", *_FILES]
 
 

@@ -1,7 +1,7 @@
 """How clang spells targets, and its own name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from offloadarch.compilers.commands.arguments import options, targets_in
 from offloadarch.core.compiler import Banner
@@ -18,6 +18,12 @@ def banner(text: str) -> Banner | None:
 
 def hip_flags(targets: Sequence[TargetId]) -> list[str]:
     return [f"--offload-arch={target}" for target in of_vendor(targets, "amd")]
+
+
+def hip_flags_instead(targets: Sequence[TargetId], given: Collection[TargetId]) -> list[str]:
+    """Each target is taken back by name. hipcc moves every --offload-arch to the front, so `all` would leave none."""
+    dropped = [target for target in of_vendor(sorted(given), "amd") if target not in targets]
+    return [*hip_flags(targets), *(f"--no-offload-arch={target}" for target in dropped)]
 
 
 def cuda_flags(targets: Sequence[TargetId]) -> list[str]:

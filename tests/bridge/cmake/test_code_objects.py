@@ -75,6 +75,14 @@ def test_hip_is_built_only_when_needed_and_installed(work, generator, is_old):
     assert before.items().isdisjoint(times(project.build).items())
 
 
+def test_hipcc_builds_each_files_target_whatever_the_builds_flags_name(work, monkeypatch):
+    monkeypatch.setenv("HIP_PLATFORM", "amd")
+    project = project_of(work, "SOURCE k.cu FLAGS -x hip", f"COMPILER {tool('hipcc')}")
+    project.configure("-DOFFLOAD_ARCH=gfx908;gfx90a", "-DCMAKE_HIP_FLAGS=-nogpulib -nogpuinc --offload-arch=gfx908")
+    project.make()
+    assert held(project.build) == {"k-gfx908.co": "gfx908", "k-gfx90a.co": "gfx90a"}
+
+
 def test_the_list_is_narrowed_and_compressed(work):
     project = project_of(work, "SOURCE k.cu REQUIRE mfma FLAGS -x hip", f"{clang()} COMPRESS")
     project.configure("-DOFFLOAD_ARCH=gfx942;gfx1100")
