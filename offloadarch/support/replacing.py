@@ -39,7 +39,7 @@ def replacing(
     with _locked_draft(folder, _new_file) as draft:
         with open(draft, "r+b") as file:
             yield file
-        _copy_identity(like or path, draft, must_keep_owner)
+        copy_identity(like or path, draft, must_keep_owner)
         os.replace(draft, path)
 
 
@@ -83,7 +83,7 @@ def replace_all(contents: Mapping[str, bytes]) -> None:
                 cleanup.callback(_remove, drafts[path])
                 with open(drafts[path], "wb") as new:
                     new.write(data)
-                _copy_identity(path, drafts[path], must_keep_owner=True)
+                copy_identity(path, drafts[path], must_keep_owner=True)
             with _undone_on_failure(drafts, originals):
                 for path, draft in drafts.items():
                     os.replace(draft, path)
@@ -162,7 +162,7 @@ def _remove(draft: str) -> None:
         shutil.rmtree(draft) if os.path.isdir(draft) else os.remove(draft)
 
 
-def _copy_identity(original: str, draft: str, must_keep_owner: bool) -> None:
+def copy_identity(original: str, draft: str, must_keep_owner: bool) -> None:
     """Give a draft the owner, mode and attributes of the original, or those of any new file if there is none."""
     if not os.path.exists(original):
         umask = os.umask(0o077)  # Python can read it only by setting it

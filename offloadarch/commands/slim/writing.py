@@ -35,8 +35,12 @@ class Writer:
         self._written[item.identity] = destination
 
     def unchanged(self, item: PathInfo, destination: str) -> None:
+        """Copy a file into a draft folder, where it needs no draft of its own."""
         if not self._link_to_earlier(item, destination):
-            _copy(item.path, destination)
+            shutil.copyfile(item.path, destination)
+            replacing.copy_identity(item.path, destination, must_keep_owner=False)
+            status = os.stat(item.path)
+            os.utime(destination, ns=(status.st_atime_ns, status.st_mtime_ns))  # or Python would compile it anew
             item.check_is_unchanged()
             self._written[item.identity] = destination
 
@@ -47,7 +51,8 @@ class Writer:
         try:
             replacing.replace_with_hard_link(destination, earlier)
         except OSError:  # they are on two file systems, or on one that has no hard links
-            _copy(earlier, destination)
+            with replacing.replacing(destination, earlier, tidies=False) as draft:
+                shutil.copyfile(earlier, draft.name)
         return True
 
 
@@ -60,10 +65,3 @@ def reporting(path: str) -> Iterator[None]:
         reason = f"can't write {path}: {getattr(error, 'strerror', None) or error}. Every file is whole, old or new."
         fix = "Check the permissions and the free space, and run the command again to finish."
         raise failure("bad-file", path, reason, fix) from None
-
-
-def _copy(source: str, destination: str) -> None:
-    with replacing.replacing(destination, source, tidies=False) as draft:
-        shutil.copyfile(source, draft.name)
-    status = os.stat(source)
-    os.utime(destination, ns=(status.st_atime_ns, status.st_mtime_ns))  # or Python would compile its modules anew
