@@ -10,23 +10,25 @@ from offloadarch.support.errors import failure
 from offloadarch.support.wording import listed, quoted, suggestion
 
 # A capability or a feature, and whether a target must have it or must lack it.
-_Term = tuple[str, bool]
+_Demand = tuple[str, bool]
 
 
 class Requirements:
     """Words such as `fp8`, `mfma|wmma` and `no-wave64`, which must all hold."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        self._choices = sorted({tuple(dict.fromkeys(map(_term, word.split("|")))) for word in words})
+        self._choices = sorted({tuple(dict.fromkeys(map(_demand, word.split("|")))) for word in words})
 
     def shortfall(self, target: TargetId) -> str:
         """Return why a target does not do, as words that follow "it", or nothing if it does."""
-        unmet = [terms for terms in self._choices if not any(has(target, name) == wanted for name, wanted in terms)]
+        unmet = [
+            demands for demands in self._choices if not any(has(target, name) == wanted for name, wanted in demands)
+        ]
         lacked_by_owner: dict[str, dict[str, None]] = {}
-        for name in (name for terms in unmet for name, wanted in terms if wanted):
+        for name in (name for demands in unmet for name, wanted in demands if wanted):
             lacked_by_owner.setdefault(_other_owner(name, target), {})[name] = None
         reasons = [_lack(target, list(names), owner) for owner, names in sorted(lacked_by_owner.items())]
-        unwanted = dict.fromkeys(name for terms in unmet for name, wanted in terms if not wanted)
+        unwanted = dict.fromkeys(name for demands in unmet for name, wanted in demands if not wanted)
         return ", and ".join([*reasons, f"has {listed(unwanted)}"] if unwanted else reasons)
 
     def better_forms(self, target: TargetId) -> list[TargetId]:
@@ -51,7 +53,7 @@ def _lack(target: TargetId, names: list[str], owner: str) -> str:
     return f"is {vendors()[target.vendor].title}'s, and {listed(names)} {are}"
 
 
-def _term(word: str) -> _Term:
+def _demand(word: str) -> _Demand:
     known = [*catalog.capabilities(), *features()]
     text = word.lower().replace("-", "_")
     name = text.removeprefix("no_")

@@ -11,6 +11,7 @@ from helpers import SRAM_ECC, cli, gpu, run, tool, topology
 from offloadarch.cli import app, commands
 from offloadarch.commands.show import text as show
 from offloadarch.core import catalog, groups
+from offloadarch.core.catalog.model import Capability
 
 
 @pytest.mark.parametrize(
@@ -111,6 +112,7 @@ def test_show():
             assert text.replace(",", "").split()[1:] == list(groups.by_name()[name].brings)
         else:
             having = [p.name for p in catalog.processors().values() if p.has(name)]
+            having += catalog.own_capabilities()["nvidia"].get(name, Capability(name)).forms
             assert text.replace(",", "").split()[1:] == having
     assert next(show.explain("no-generic")) == "no-generic: removes generic, wherever it stands"
     assert "gfx1103" in " ".join(show.explain("no-igpu"))

@@ -30,7 +30,9 @@ def test_a_program_for_0_2_0_gets_the_same_answers(tmp_path):
     system_file("/usr/lib/x86_64-linux-gnu/librocrand.so.1")
     then = json.loads((HERE / "answers-0.2.0.json").read_text(encoding="utf-8"))
     now = json.loads(run(sys.executable, HERE / "program.py", tmp_path).stdout)
-    assert list(differences(then, now)) == []
+    # fp8 now holds for NVIDIA's sm_90 too, as the changelog says.
+    changed = [f".resolve.{front}.definitions.OFFLOADARCH_ALL_FP8 was 0, and is 1" for front in ("json", "python")]
+    assert list(differences(then, now)) == changed
 
 
 def test_the_comparison_notices():

@@ -51,7 +51,7 @@ OFFLOADARCH_DETAIL_FUNCTION unsigned offloadarch_unit_id(void) {{
 }}
 """
 # One part of a compute unit's place on the chip, the register or message that has it, and its highest and lowest bit.
-_Field = tuple[str, str, int, int]
+_RegisterBits = tuple[str, str, int, int]
 
 
 class AmdSections(HeaderSections):
@@ -101,7 +101,7 @@ def _conditions(processors: Sequence[Processor], numbers: Sequence[int]) -> dict
     }
 
 
-def _hw_id_branch(processors: Sequence[Processor], fields: Sequence[_Field], data: Mapping[str, Any]) -> str:
+def _hw_id_branch(processors: Sequence[Processor], fields: Sequence[_RegisterBits], data: Mapping[str, Any]) -> str:
     def read(source: str, high: int, low: int) -> str:
         width = high - low + 1
         if source in data["messages"]:

@@ -82,9 +82,10 @@ def call_compiles(capability, target, *flags):
 
 def compiles_for(call, target, *flags):
     source = (
-        "#define V(type, n) (*(volatile type __attribute__((ext_vector_type(n))) *)p)\n"
-        f"void f(void *p) {{ __auto_type r = {call};"
-        " *(volatile __typeof__(r) *)p = r; }"
+        "#define GLOBAL __attribute__((address_space(1)))\n"  # gfx6 has no other pointers
+        "#define V(type, n) (*(volatile GLOBAL type __attribute__((ext_vector_type(n))) *)p)\n"
+        f"void f(GLOBAL void *p) {{ __auto_type r = {call};"
+        " *(volatile GLOBAL __typeof__(r) *)p = r; }"
     )
     command = [
         *AMDGCN,
