@@ -120,12 +120,16 @@ endfunction()
 function(_offloadarch_describe_sources out target)
   get_property(_offloadarch_sources TARGET "${target}" PROPERTY SOURCES)
   get_property(home TARGET "${target}" PROPERTY SOURCE_DIR)
+  get_property(binary TARGET "${target}" PROPERTY BINARY_DIR)
   get_property(_offloadarch_in_groups TARGET "${target}" PROPERTY _OFFLOADARCH_GROUP_SOURCES)
   _offloadarch_names_in(names "${_offloadarch_sources};${_offloadarch_in_groups}")
   set(sources "")
   foreach(name IN LISTS names)
-    cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${home}" OUTPUT_VARIABLE path)
+    _offloadarch_source_path(path "${target}" "${name}" "${home}" "${binary}")
     set(members "")
+    if(NOT path STREQUAL name AND NOT path STREQUAL "${home}/${name}")
+      _offloadarch_put(members path "${path}")
+    endif()
     foreach(property LANGUAGE HEADER_FILE_ONLY COMPILE_FLAGS COMPILE_OPTIONS)
       get_source_file_property(value "${path}" TARGET_DIRECTORY "${target}" ${property})
       if(NOT value MATCHES "^(NOTFOUND)?$")
@@ -139,6 +143,36 @@ function(_offloadarch_describe_sources out target)
     endif()
   endforeach()
   set(${out} "${sources}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to the file that a source's name means to CMake. The answer must be right: asking for the properties of a
+# path makes CMake take that path for the name.
+function(
+  _offloadarch_source_path
+  out
+  target
+  name
+  source_folder
+  binary_folder
+)
+  cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${source_folder}" NORMALIZE OUTPUT_VARIABLE likely)
+  cmake_path(HAS_EXTENSION name has_extension)
+  if(has_extension AND NOT IS_ABSOLUTE "${name}")
+    cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${binary_folder}" NORMALIZE OUTPUT_VARIABLE other)
+    if(NOT EXISTS "${likely}")
+      set(in_source_folder "${likely}")
+      set(likely "${other}")
+      set(other "${in_source_folder}")
+    endif()
+    get_source_file_property(is_generated "${likely}" TARGET_DIRECTORY "${target}" GENERATED)
+    if(is_generated STREQUAL "NOTFOUND")
+      get_source_file_property(is_generated "${other}" TARGET_DIRECTORY "${target}" GENERATED)
+      if(is_generated)
+        set(likely "${other}")
+      endif()
+    endif()
+  endif()
+  set(${out} "${likely}" PARENT_SCOPE)
 endfunction()
 
 # Sets <out> to the items of a list, and to whatever may be a name inside its generator expressions.

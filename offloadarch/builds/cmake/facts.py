@@ -53,7 +53,7 @@ class BuildTarget(NamedTuple):
     name: str
     properties: Mapping[str, str]
     calls: Mapping[str, RecordedCall]
-    # The properties of its sources, by the names that it gives them.
+    # The properties of its sources, by the names that it gives them. One that is in the binary folder has its `path`.
     sources: Mapping[str, Mapping[str, str]]
     # Its calls of offloadarch_sources.
     groups: Sequence[Mapping[str, str]]

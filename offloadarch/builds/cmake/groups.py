@@ -38,6 +38,7 @@ def read_groups(target: BuildTarget) -> list[SourceGroup]:
     for call in target.groups:
         try:
             options = keywords.parse(keywords.split_arguments(call["arguments"]), _KEYWORDS)
+            keywords.check_no_keyword_among(split(options.get("sources", "")), _KEYWORDS)
             group = _group(options, call)
             for what in (*group.paths, *filter(None, [group.name.upper()])):
                 if what in seen:
@@ -59,6 +60,7 @@ def plan_groups(
     """Add the groups' sources to their target, each for its part of the whole list. Return those parts."""
     parts = []
     left_out = []
+    _report_sources_without_list(plan, own, bool(selected and selected.options.get("strict")))
     for group in groups:
         part = _part_for(plan, own, group, whole, selected)
         parts.append(part)
@@ -92,7 +94,24 @@ def _group(options: dict[str, Any], call: Mapping[str, str]) -> SourceGroup:
             raise failure("bad-option", text, reason, "Choose the files with if().")
         paths.append(call.get(f"path {text}", text))
     narrowing = {key: options[key] for key in _NARROWING if key in options}
+    for key, value in narrowing.items():
+        if not split(value):
+            raise failure("bad-option", key, f"{keywords.keyword(key)} has no value.", "Give it one, or leave it out.")
     return SourceGroup(name, list(dict.fromkeys(paths)), narrowing)
+
+
+def _report_sources_without_list(plan: CMakePlan, own: TargetSources, strict: bool) -> None:
+    """Report a group's files that no list can reach. Host code that goes with a group's kernels needs none."""
+    has_kernels = any(map(own.model_of, [*own.in_groups, *own.sources]))
+    names = [
+        os.path.basename(path)
+        for path in own.in_groups
+        if not own.model_of(path) and (path in own.sources or not has_kernels)
+    ]
+    if names:
+        ways = [model.cmake_package.target for model in models().values() if model.cmake_package]
+        fix = f"Compile it in a GPU language, or link {' or '.join(ways)}."
+        plan.report(f"offloadarch_sources({own.target.name}) can't give {in_brief(names)} a list. {fix}", strict)
 
 
 def _part_for(
@@ -160,6 +179,7 @@ def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequenc
     if not first.spelling.takes_back:
         # This compiler can't take a target back, so the target as a whole gets none, and each source its own.
         narrower = sources
+        _check_sources_are_known(own, model)
         plan.add("property", f"{model.cmake_language}_ARCHITECTURES", "OFF", name)
         _set_link_flags(plan, own, model, first, whole)
     # A source's properties hold for every target that compiles it.
@@ -168,6 +188,16 @@ def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequenc
         targets = sorted(whole if each.given is None else each.given)
         flags = [*first.spelling.flags_instead(targets, whole), *flags_for_part(targets)]
         plan.add("option", path, ";".join(f"$<{is_this_target}:{flag}>" for flag in flags), name)
+
+
+def _check_sources_are_known(own: TargetSources, model: Model) -> None:
+    if own.unknown_sources:
+        text = own.unknown_sources[0]
+        reason = (
+            f"{own.target.name} has a {model.title} group, so each of its sources needs a list of its own, "
+            f"but {quoted(text)} is not known until CMake generates."
+        )
+        raise failure("bad-option", text, reason, "Name those files, or move them into an OBJECT library.")
 
 
 def _set_link_flags(

@@ -66,8 +66,15 @@ def parse(arguments: Sequence[str], kinds: Kinds) -> dict[str, Any]:
         if not values and kinds[name] is not bool and name not in _MAY_BE_EMPTY:
             raise failure("bad-option", name, f"{keyword(name)} has no value.", "Give it one, or leave it out.")
     options: dict[str, Any] = {name: kinds[name] is bool or ";".join(values) for name, values in given.items()}
-    _check_flags(split(options.get("compiler_flags", "")), kinds)
+    check_no_keyword_among(split(options.get("compiler_flags", "")), kinds)
     return options
+
+
+def check_no_keyword_among(words: Sequence[str], kinds: Kinds) -> None:
+    """A word in capitals is a mistyped keyword, unless the flag before it takes a value, as in -I INCLUDE."""
+    for previous, word in zip(["", *words], words, strict=False):
+        if re.fullmatch("[A-Z_]+", word) and not re.fullmatch(_FLAG_WITH_A_VALUE, previous):
+            raise _unknown(word, kinds)
 
 
 def with_switches(options: Mapping[str, Any], facts: BuildFacts) -> dict[str, Any]:
@@ -114,13 +121,6 @@ def hint(error: OffloadArchError, kinds: Kinds) -> str:
 def _shared() -> Kinds:
     options = {name: kind for name, kind in build_options().items() if name != "selection"}
     return {**options, **_OWN_KEYWORDS}
-
-
-def _check_flags(flags: Sequence[str], kinds: Kinds) -> None:
-    """A word in capitals is a mistyped keyword, unless the flag before it takes a value, as in -I INCLUDE."""
-    for previous, flag in zip(["", *flags], flags, strict=False):
-        if re.fullmatch("[A-Z_]+", flag) and not re.fullmatch(_FLAG_WITH_A_VALUE, previous):
-            raise _unknown(flag, kinds)
 
 
 def _unknown(word: str, kinds: Kinds) -> OffloadArchError:

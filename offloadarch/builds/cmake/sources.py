@@ -74,7 +74,13 @@ class TargetSources:
         return self._linked(self._context)
 
     def path_of(self, name: str) -> str:
-        return os.path.normpath(os.path.join(self.home.path, name)).replace(os.sep, "/")
+        generated = self.target.sources.get(name, {}).get("path")
+        return generated or os.path.normpath(os.path.join(self.home.path, name)).replace(os.sep, "/")
+
+    @property
+    def unknown_sources(self) -> list[str]:
+        """The generator expressions among its sources whose files are not known until CMake generates."""
+        return [name for name in self._names() if "$<" in name and not name.startswith("$<TARGET_OBJECTS:")]
 
     def model_of(self, path: str) -> Model | None:
         """Return the model whose list a source gets, also if the project has not enabled that model's language."""
@@ -139,19 +145,18 @@ class TargetSources:
                     return model, library.name, frozenset(own or package_list(model, library))
         return None, "", None
 
+    def _names(self) -> list[str]:
+        lists = [self.target.get("SOURCES"), *(each.get("INTERFACE_SOURCES") for each in self.used), *self.in_groups]
+        return [name for name, _ in expressions.items(";".join(lists), self._context)]
+
     def _compiled_files(self) -> Iterator[tuple[str, str, Mapping[str, str]]]:
         """Yield the path, the language and the properties of each source that a compiler gets."""
-        lists = [
-            self.target.get("SOURCES"),
-            *(library.get("INTERFACE_SOURCES") for library in self.used),
-            *self.in_groups,
-        ]
         by_extension = {
             f".{extension}": language
             for language in self._facts.languages
             for extension in split(self.home.get(f"CMAKE_{language}_SOURCE_FILE_EXTENSIONS"))
         }
-        for name, _ in expressions.items(";".join(lists), self._context):
+        for name in self._names():
             properties = self.target.sources.get(name, {})
             language = properties.get("LANGUAGE") or by_extension.get(os.path.splitext(name)[1], "")
             if language in self._facts.languages and not is_true(properties.get("HEADER_FILE_ONLY", "")):

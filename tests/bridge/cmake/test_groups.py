@@ -1,5 +1,7 @@
 """offloadarch_sources, judged by the vendors' own readers."""
 
+import json
+import os
 import re
 import shutil
 
@@ -78,6 +80,52 @@ def test_a_group_keeps_its_targets_options_and_leaks_to_no_other(work, cmake, wa
     project.make()
     held = [bundled(project.build / f"CMakeFiles/{name}.{kind}.o") for name in ("k.dir/a", "k.dir/b", "other.dir/b")]
     assert held == [{"gfx942", "gfx1100"}, {"gfx942"}, {"gfx942", "gfx1100"}]
+
+
+def test_generated_sources_beside_a_cuda_group_get_the_whole_list(work, cmake):
+    def made(path):
+        return f"add_custom_command(OUTPUT {path} COMMAND ${{CMAKE_COMMAND}} -E copy ${{here}}/a.cu {path})"
+
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT 8.6 8.9)
+        enable_language(CUDA)
+        set(here ${{CMAKE_CURRENT_SOURCE_DIR}})
+        configure_file(a.cu listed.cu COPYONLY)
+        configure_file(a.cu added.cu COPYONLY)
+        add_library(k OBJECT listed.cu early.cu)
+        target_sources(k PRIVATE added.cu late.cu beside.cu)
+        offloadarch_sources(k SOURCES b.cu REQUIRE fp8)
+        {made("early.cu")}
+        {made("late.cu")}
+        {made("${here}/beside.cu")}
+    """
+    project = CMakeProject(work, body, cmake, files=TWO_CUDA_KERNELS)
+    project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    commands = json.loads((project.build / "compile_commands.json").read_text())
+    built = {os.path.relpath(each["file"], work): re.findall(r"code=(\w+)", each["command"]) for each in commands}
+    source, build = project.source.name, project.build.name
+    whole = [f"{source}/beside.cu", *(f"{build}/{name}.cu" for name in ("listed", "added", "early", "late"))]
+    assert built == {f"{source}/b.cu": ["sm_89"], **{path: ["sm_86", "sm_89"] for path in whole}}
+
+
+def test_sources_that_are_not_known_yet_are_refused_beside_a_cuda_group(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT 8.6 8.9)
+        enable_language(CUDA)
+        add_library(k "$<FILTER:a.cu,INCLUDE,^a>")
+        offloadarch_sources(k SOURCES b.cu REQUIRE fp8)
+    """
+    project = CMakeProject(work, body, files=TWO_CUDA_KERNELS)
+    assert "is not known until" in project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", status="fails")
+
+
+def test_a_group_that_no_gpu_compiler_gets_is_reported(work):
+    body = (
+        f"{FIND}offloadarch_select(DEFAULT gfx942 COMPILER none)\nadd_library(a)\noffloadarch_sources(a SOURCES b.cpp)"
+    )
+    assert "can't give b.cpp a list" in CMakeProject(work, body, languages="CXX").configure()
 
 
 def test_relocatable_hip(work):
@@ -187,6 +235,9 @@ def test_verify_knows_a_narrower_part_that_is_linked_in(work, how):
         ("offloadarch_sources(a SOURCES b.cpp NAME fp8-gemm)", "NAME 'fp8-gemm' is not an identifier"),
         ("offloadarch_sources(a SOURCES b.cpp REQUIRE wgma)", "Did you mean wgmma?"),
         ("offloadarch_sources(a b.cpp)", "unknown keyword 'b.cpp'"),
+        ("offloadarch_sources(a SOURCES b.cpp REQUIRES wgmma)", "unknown keyword 'REQUIRES'"),
+        ("offloadarch_sources(a SOURCES b.cpp REQUIRE ${UNSET})", "REQUIRE has no value"),
+        ('offloadarch_sources(a SOURCES b.cpp BUILT_AS "")', "BUILT_AS has no value"),
     ],
 )
 def test_bad_calls(work, calls, words):
