@@ -165,7 +165,7 @@ function(
       set(other "${in_source_folder}")
     endif()
     get_source_file_property(is_generated "${likely}" TARGET_DIRECTORY "${target}" GENERATED)
-    if(is_generated STREQUAL "NOTFOUND")
+    if(NOT is_generated)
       get_source_file_property(is_generated "${other}" TARGET_DIRECTORY "${target}" GENERATED)
       if(is_generated)
         set(likely "${other}")

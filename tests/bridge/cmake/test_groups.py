@@ -103,7 +103,7 @@ def test_generated_sources_beside_a_cuda_group_get_the_whole_list(work, cmake):
     project = CMakeProject(work, body, cmake, files=TWO_CUDA_KERNELS)
     project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     commands = json.loads((project.build / "compile_commands.json").read_text())
-    built = {os.path.relpath(each["file"], work): re.findall(r"code=(\w+)", each["command"]) for each in commands}
+    built = {os.path.relpath(each["file"], work): re.findall(r",code=(\w+)", each["command"]) for each in commands}
     source, build = project.source.name, project.build.name
     whole = [f"{source}/beside.cu", *(f"{build}/{name}.cu" for name in ("listed", "added", "early", "late"))]
     assert built == {f"{source}/b.cu": ["sm_89"], **{path: ["sm_86", "sm_89"] for path in whole}}
