@@ -35,6 +35,7 @@ def main(gpu: str, paths: list[str]) -> None:
 
         ours: Command = [OFFLOADARCH, "slim", *paths, "--runs-on", gpu, "--output", output]
         print(f"Peak memory: {peak_mib(ours):.0f} MiB")
+        shutil.rmtree(output)
         jobs = {
             "slim --output": lambda: into_empty_folder(ours),
             "cp -a": lambda: into_empty_folder(["cp", "-a", "--reflink=never", *paths, output]),

@@ -87,6 +87,7 @@ def test_objects_and_static_archives_still_link(units, tmp_path):
         assert held(tmp_path / "main") == "gfx1100"
 
 
+@pytest.mark.slow
 def test_a_library_for_aarch64(units, tmp_path):
     flags = ["--target=aarch64-linux-gnu", *(f"--offload-arch={target}" for target in TARGETS)]
     for number in range(2):
