@@ -24,7 +24,7 @@ class Group(NamedTuple):
 def by_name() -> Mapping[str, Group]:
     """Return every group, by its name in lower case."""
     brings, removes = defaultdict(list), defaultdict(list)
-    for processor in catalog.processors().values():
+    for processor in catalog.outlines():
         for name, summary, is_selected in dict.fromkeys(_memberships(processor)):
             removes[name, summary].append(processor.name)
             if is_selected and processor.in_groups:

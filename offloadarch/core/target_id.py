@@ -38,7 +38,7 @@ class TargetId:
     def parse(cls, text: str) -> "TargetId":
         """Read an ID in any spelling and letter case. Raises OffloadArchError unless the catalog allows it."""
         target = read_target(text.strip().lower())
-        if target is None or target.processor not in catalog.processors():
+        if target is None or target.processor not in catalog.entries():
             reason = f"{quoted(text)} is not a target ID."
             raise failure("unknown-word", text, reason, "`offloadarch show` lists the processors.")
         if problem := fault(target):

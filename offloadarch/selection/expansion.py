@@ -178,7 +178,7 @@ class Expansion:
 
     def _validate(self, item: Item, target: TargetId) -> None:
         """Raise an error for a named ID that the catalog does not allow, unless a compiler or a GPU vouches for it."""
-        is_known = target.processor in catalog.processors()
+        is_known = target.processor in catalog.entries()
         problem = fault(target)
         if is_known and not problem:
             return

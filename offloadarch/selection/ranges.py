@@ -22,7 +22,7 @@ def from_on(first: str) -> list[Processor]:
         return [chip for chip in line if set(chip.architectures) & set(in_order[in_order.index(first) :])]
     named = list(products.by_key().get(products.key(first), ()))
     target = read_target(first) or (TargetId(processor=named[0]) if named else None)
-    if target is None or target.processor not in catalog.processors():
+    if target is None or target.processor not in catalog.entries():
         return []
     _check_start(first, target)
     return [chip for chip in chips if chip.vendor == target.vendor and chip.version >= facts(target).version]

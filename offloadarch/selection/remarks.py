@@ -16,7 +16,7 @@ def remarks_on(targets: Sequence[TargetId]) -> Iterator[Note]:
 
             yield from folding.ambiguities(target, generics)
         processor = facts(target)
-        if processor.name not in catalog.processors():
+        if processor.name not in catalog.entries():
             reason = f"{target} is not in the catalog, so it counts as having no capability."
             yield Note("unknown-target", str(target), reason)
         elif processor.successor and processor.releases.llvm.end:

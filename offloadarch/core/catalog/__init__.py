@@ -53,7 +53,12 @@ def find(name: str) -> Processor | None:
 @derived
 def processors() -> Mapping[str, Processor]:
     """Return every processor by its name, in the order in which lists are printed."""
-    return {name: _record(name) for name in sorted(entries(), key=list_order)}
+    return {each.name: _record(each.name) for each in outlines()}
+
+
+def outlines() -> list[Processor]:
+    """Return the `outline` of every processor, in that same order."""
+    return [outline(name) for name in sorted(entries(), key=list_order)]
 
 
 def having(key: str) -> dict[str, Any]:
@@ -89,7 +94,8 @@ def generics() -> list[Processor]:
 @derived
 def members(generic: str) -> tuple[Processor, ...]:
     """Return the processors that a generic target runs on. Any other name has none."""
-    return tuple(p for p in processors().values() if p.generic == generic)
+    names = (name for name, its_generic in having("generic").items() if its_generic == generic)
+    return tuple(map(_record, sorted(names, key=list_order)))
 
 
 def generation(processor: Processor, line: str) -> int:
@@ -182,7 +188,7 @@ def _record(name: str) -> Processor:
 
 @derived
 def outline(name: str) -> Processor:
-    """Return the facts about a processor without its capabilities, which `detect` has no time to work out."""
+    """Return the facts about a processor without its capabilities, which take time to work out."""
     entry = entries().get(name, {"name": name})
     fields = {key: value for key, value in frozen(entry).items() if key in Processor._fields and key != "capabilities"}
     toolkit = naming(name).toolkit

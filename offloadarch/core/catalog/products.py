@@ -84,7 +84,7 @@ def by_key() -> Mapping[str, Mapping[str, str]]:
     A value maps each processor that has such a product to the product's full name. Most have one entry.
     """
     table: dict[str, dict[str, str]] = defaultdict(dict)
-    for processor in catalog.processors().values():
+    for processor in catalog.outlines():
         vendor = processor.vendor
         for title in processor.products:
             for short in _short_names(vendor, title):

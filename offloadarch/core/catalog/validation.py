@@ -16,7 +16,7 @@ def problems() -> list[str]:
         for check in (_check_name, _check_references, _check_override, _check_generic):
             found += [f"{processor.name}: {problem}" for problem in check(processor)]
     for family, (_, members) in catalog.foreign_families().items():
-        found += [f"{family}: there is no processor {name}" for name in members if name not in catalog.processors()]
+        found += [f"{family}: there is no processor {name}" for name in members if name not in catalog.entries()]
     return found + _shared_identifiers()
 
 
@@ -31,7 +31,7 @@ def _check_name(processor: Processor) -> Iterator[str]:
 def _check_references(processor: Processor) -> Iterator[str]:
     for key in ("generic", "successor", "family", "renamed", "passes_for"):
         name = getattr(processor, key)
-        if name and name not in catalog.processors():
+        if name and name not in catalog.entries():
             yield f"its {key}, {name}, is not in the catalog"
     for name in sorted(processor.capabilities - set(catalog.capabilities())):
         yield f"there is no capability {name}"

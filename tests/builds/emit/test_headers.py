@@ -72,7 +72,6 @@ SHARED_CALLS = {
         "__builtin_amdgcn_cvt_scalef32_pk_fp4_f32(V(unsigned,1).x, V(float,1).x, V(float,1).x, V(float,1).x, 0)",
         "__builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(V(float,8), V(float,1).x)",
     ],
-    "fp64": ["__builtin_amdgcn_rcp(V(double,1).x)"],
 }
 
 
@@ -82,10 +81,9 @@ def call_compiles(capability, target, *flags):
 
 def compiles_for(call, target, *flags):
     source = (
-        "#define GLOBAL __attribute__((address_space(1)))\n"  # gfx6 has no other pointers
-        "#define V(type, n) (*(volatile GLOBAL type __attribute__((ext_vector_type(n))) *)p)\n"
-        f"void f(GLOBAL void *p) {{ __auto_type r = {call};"
-        " *(volatile GLOBAL __typeof__(r) *)p = r; }"
+        "#define V(type, n) (*(volatile type __attribute__((ext_vector_type(n))) *)p)\n"
+        f"void f(void *p) {{ __auto_type r = {call};"
+        " *(volatile __typeof__(r) *)p = r; }"
     )
     command = [
         *AMDGCN,
@@ -123,6 +121,9 @@ def test_has_is_1_exactly_when_the_builtin_compiles(include, target, flags):
     assert {name: bool(values[f"HAS_{name.upper()}"]) for name in CALLS} == compiles
     assert values["HAS_WMMA"] == any(compiles[name] for name in CALLS if name.startswith("wmma"))
     assert values["HAS_MATRIX"] == (compiles["mfma"] or values["HAS_WMMA"])
+    square = "double f(double x) { return x * x; }"
+    assembly = run(tool("clang-22"), *AMDGCN, f"-mcpu={target}", "-O1", "-S", "-xc", "-", "-o", "-", input=square)
+    assert values["HAS_FP64"] == ("v_mul_f64" in assembly.stdout)
     assert values["HAS_MATRIX_F64"] == compiles["mfma_f64"]
     for name, calls in SHARED_CALLS.items():
         assert values[f"HAS_{name.upper()}"] == any(compiles_for(call, target, *flags) for call in calls), name

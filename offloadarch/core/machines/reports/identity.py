@@ -56,7 +56,7 @@ def _stated_target(gpu: Sighting) -> tuple[TargetId | None, list[Note]]:
     if name != printed:
         reason = f"{gpu.tool} reports {printed} for a GPU that is {name}; a newer kernel agrees."
         notes.append(Note("detection", name, reason))
-    if name not in catalog.processors():
+    if name not in catalog.entries():
         reason = f"{gpu.tool} reports {name}, which the catalog lacks, so only its name is known."
         return TargetId(processor=name), [Note("unknown-target", name, reason)]
     return in_mode(name, target.features), notes
