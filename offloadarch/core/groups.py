@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from offloadarch.core import catalog
@@ -38,9 +39,14 @@ def by_name() -> Mapping[str, Group]:
     return catalog.unique(groups, "group")
 
 
+@cache
+def line_of(architecture: str) -> str:
+    """Return an architecture's name without its number: rdna3.5 is part of rdna."""
+    return re.sub(r"[0-9].*", "", architecture)
+
+
 def _memberships(processor: Processor) -> Iterator[Membership]:
     for architecture in processor.architectures:
-        line = re.sub(r"[0-9].*", "", architecture)  # rdna3.5 is part of rdna
         yield Membership(architecture, "an architecture")
-        yield Membership(line, "an architecture")
+        yield Membership(line_of(architecture), "an architecture")
     yield from rules(processor).groups(processor)

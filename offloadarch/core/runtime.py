@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
 
 # Why no runtime loads some code: it still needs its link, or it is for another ABI, such as Mesa's.
 Flaw = Literal["", "unlinked", "foreign"]

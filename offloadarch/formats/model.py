@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.runtime import Flaw
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
 from offloadarch.formats.io import streams
 from offloadarch.formats.io.decompression import Compression, lz4_block
 from offloadarch.formats.io.limits import OverLimit, check_item_count

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from offloadarch.core.catalog.model import Version
+from offloadarch.core.vendor import Version
 from offloadarch.formats.filesystem import FileSystem, folders_above, read_or_empty
 from offloadarch.formats.model import Location
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.compiler import Builder, Refusal
 from offloadarch.core.machines.model import Gpus
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import VendorName
 from offloadarch.support.notes import Note
 
 

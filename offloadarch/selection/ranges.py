@@ -1,10 +1,9 @@
 """Items such as sm_80+ and cdna2+, which mean that one and the later ones of its line."""
 
-import re
-
 from offloadarch.core import catalog
 from offloadarch.core.catalog import products
 from offloadarch.core.catalog.model import Processor
+from offloadarch.core.groups import line_of
 from offloadarch.core.rules import rules
 from offloadarch.core.target_id import TargetId, bare, facts, read_target
 from offloadarch.core.vendor import vendors
@@ -30,8 +29,7 @@ def from_on(first: str) -> list[Processor]:
 
 def _line(architecture: str) -> str:
     """Return "rdna" for rdna3.5. A vendor's architectures whose names have no number are one line."""
-    numbered = re.match(r"([a-z]+)[0-9]", architecture)
-    return numbered[1] if numbered else ""
+    return "" if architecture.isalpha() else line_of(architecture)
 
 
 def _check_start(word: str, target: TargetId) -> None:

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from offloadarch.core.vendor import VendorName as VendorName
-from offloadarch.core.vendor import Version as Version
-from offloadarch.core.vendor import naming, vendor_of
+from offloadarch.core.vendor import VendorName, Version, naming, vendor_of
 
 
 def dotted(version: Version) -> str:
@@ -84,7 +82,7 @@ class Processor(NamedTuple):
 
     @property
     def version(self) -> Version:
-        return naming(self.name).version(self.name)
+        return _version(self.name)
 
     @property
     def architecture(self) -> str | None:
@@ -142,8 +140,12 @@ class Capability(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
+def _version(processor: str) -> Version:
+    return naming(processor).version(processor)
+
+
+@lru_cache(maxsize=1024)
 def list_order(processor: str) -> tuple[object, ...]:
     """Return the key by which names sort: by vendor, with its chips, then its generics, then names with no number."""
-    vendor = naming(processor)
-    version = vendor.version(processor)
-    return vendor_of(processor), not version, vendor.is_generic(processor), version, processor
+    version = _version(processor)
+    return vendor_of(processor), not version, naming(processor).is_generic(processor), version, processor

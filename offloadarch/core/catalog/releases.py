@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import Version, dotted
-from offloadarch.core.vendor import VendorName, vendors
+from offloadarch.core.catalog.model import dotted
+from offloadarch.core.vendor import VendorName, Version, vendors
 from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.ranges import examples_in, read_range, read_version
 from offloadarch.support.wording import listed, quoted

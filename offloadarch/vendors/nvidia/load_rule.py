@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from offloadarch.core.catalog.model import Version, dotted
+from offloadarch.core.catalog.model import dotted
 from offloadarch.core.loading import LoadRule
 from offloadarch.core.runtime import Choice, Entry, Runtime
 from offloadarch.core.target_id import TargetId, bare, facts
+from offloadarch.core.vendor import Version
 from offloadarch.support.wording import listed
 
 FORCE_JIT = "CUDA_FORCE_PTX_JIT"

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.machines.reports import tables
 from offloadarch.core.machines.reports.sighting import PCI_ADDRESS, ReportReader, Sighting, slot_of
 from offloadarch.core.machines.reports.text import NAME, Pasted
+from offloadarch.core.vendor import Version
 from offloadarch.vendors.nvidia import vendor
 from offloadarch.vendors.nvidia.branding import NvidiaBranding
 

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import Processor, Version, dotted
+from offloadarch.core.catalog.model import Processor, dotted
 from offloadarch.core.rules import ListRules, Membership
 from offloadarch.core.target_id import TargetId, bare, facts, releases
+from offloadarch.core.vendor import Version
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 from offloadarch.vendors.nvidia import vendor

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from offloadarch.core import catalog
 from offloadarch.core.catalog import products
-from offloadarch.core.catalog.model import VendorName
 from offloadarch.core.machines import pci
 from offloadarch.core.machines.model import Device
 from offloadarch.core.machines.reports import lspci
 from offloadarch.core.machines.reports.sighting import Sighting, device_id_of, readers
 from offloadarch.core.target_id import TargetId, in_mode, read_target
-from offloadarch.core.vendor import naming, vendor_of
+from offloadarch.core.vendor import VendorName, naming, vendor_of
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import quoted
 

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Sequence
 
 from offloadarch.core.catalog import products
-from offloadarch.core.catalog.model import Version, dotted
+from offloadarch.core.catalog.model import dotted
 from offloadarch.core.machines.model import Device, Machine
 from offloadarch.core.machines.reports import collect_env, lspci, merging
 from offloadarch.core.machines.reports.merging import GpuKind
 from offloadarch.core.machines.reports.sighting import readers
 from offloadarch.core.machines.reports.text import Pasted
 from offloadarch.core.runtime import Runtime
-from offloadarch.core.vendor import VendorName, vendors
+from offloadarch.core.vendor import VendorName, Version, vendors
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import listed
 

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from offloadarch.core import catalog
-from offloadarch.core.catalog.model import NEVER, Version, dotted
+from offloadarch.core.catalog.model import NEVER, dotted
 from offloadarch.core.machines import pci, sysfs
 from offloadarch.core.machines.model import Device, Findings
 from offloadarch.core.target_id import TargetId, in_mode
+from offloadarch.core.vendor import Version
 from offloadarch.support.notes import Note
 from offloadarch.vendors.amd.detection.kfd import KfdNode, Topology
 from offloadarch.vendors.amd.facts import amd_facts

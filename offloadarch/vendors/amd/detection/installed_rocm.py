@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from offloadarch.core.catalog.model import Version
+from offloadarch.core.vendor import Version
 
 _SYSTEM_FOLDERS = ("usr/lib/x86_64-linux-gnu", "usr/lib/aarch64-linux-gnu", "usr/lib64", "usr/lib")
 _RUNTIME_LIBRARY = "libamdhip64.so."

@@ -3,9 +3,9 @@
 import struct
 from collections.abc import Iterable, Iterator
 
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.runtime import Flaw
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
 from offloadarch.formats.device import entry_ids
 from offloadarch.formats.device.readers import CODE_HEAD_BYTES
 from offloadarch.formats.io import streams

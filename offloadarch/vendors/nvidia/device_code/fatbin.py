@@ -4,8 +4,8 @@ import struct
 from functools import lru_cache
 from typing import NamedTuple
 
-from offloadarch.core.catalog.model import Version
 from offloadarch.core.target_id import TargetId
+from offloadarch.core.vendor import Version
 from offloadarch.formats.io.decompression import Compression
 from offloadarch.formats.io.limits import OverLimit, Unreadable
 from offloadarch.formats.io.region import Region, Span
