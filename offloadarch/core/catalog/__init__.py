@@ -204,7 +204,7 @@ def outline(name: str) -> Processor:
 
 def with_implied(processor: Processor, stated: Iterable[str]) -> Processor:
     """Return a processor with these capabilities, and with those that follow from them, its number or its wave size."""
-    own = own_capabilities()[processor.vendor].values()
+    own = own_capabilities().get(processor.vendor, {}).values()
     vendor, version = naming(processor.name), processor.version
     found = {*stated, *(each.name for each in own if each.since is not None and vendor.version(each.since) <= version)}
     found.update(each.name for each in own if not found.isdisjoint(each.any_of))

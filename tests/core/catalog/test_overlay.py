@@ -54,6 +54,7 @@ def test_every_part_knows_a_new_gpu(lay, work):
         ([{**NEW, "generic": "gfx14-generic"}], "gfx1202: its generic"),
         ([{**NEW, "generic": "gfx12-generic"}], "gfx1202: it lacks"),
         ([{**NEW, "capabilities": ["magic"]}], "gfx1202: there is no capability magic"),
+        ([{**NEW, "name": "nobodys1"}], "nobodys1: this is not a processor's name"),
         ([{**NEW, "kind": "nvidia"}], "gfx1202: its kind"),
         ([{**NEW, "pci": {"x": "744c"}}], "gfx1100, gfx1202 share the pci 744c"),
     ],
@@ -61,6 +62,16 @@ def test_every_part_knows_a_new_gpu(lay, work):
 def test_a_bad_entry_is_named(lay, entries, words):
     lay(entries)
     assert words in str(error("cdna3"))
+
+
+def test_an_entry_need_not_state_the_capabilities_that_follow_from_others(lay):
+    """Files written for 0.3.0 can't name them."""
+    stated = ["wmma_gfx1250", "fp8", "fp8_ocp", "udot4", "sudot4"]
+    member = {"name": "gfx1252", "kind": "dcgpu", "llvm": [25], "wave": 32, "generic": "gfx12-5-generic"}
+    member |= {"capabilities": stated, "hw_id": "gfx12.5", "features": {"sramecc": "selectable"}}
+    lay([member, {"name": "sm_130", "kind": "nvidia", "llvm": [25], "wave": 32}])
+    assert ids("gfx1252;sm_130", require="matrix fp8 fp64") == "gfx1252 sm_130"
+    assert ids("gfx1252", require="fp4") == "gfx1252"
 
 
 _VALUES = st.recursive(

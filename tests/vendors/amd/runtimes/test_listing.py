@@ -36,9 +36,9 @@ def compare(hip, machine, environment, root):
     except OffloadArchError as error:
         assert error.details[0].code == "bad-environment" and not theirs, (machine, environment)
         return []
-    doubted = {note.subject for note in found.details if note.code in ("unsupported", "unknown-target")}
+    doubted = {note.subject for note in found.notes if note.code in ("unsupported", "unknown-target")}
     ours = [device for device in found.devices if device.processor not in doubted]
-    if any("no GPU at all" in note for note in found.notes):
+    if any("no GPU at all" in note.reason for note in found.notes):
         ours = []
     context = f"{machine} {environment}\n{theirs}\n{found}"
     assert [(d.processor, d.uuid) for d in ours] == [(n.split(":")[0], f"GPU-{u}") for n, _, u in theirs], context
