@@ -14,7 +14,16 @@ NEVER = "0"
 Context = Mapping[str, str]
 
 _FALSE = re.compile(r"(?i:|0|off|no|false|n|ignore)|(.*-)?NOTFOUND")
-_TRANSPARENT = (ALWAYS, "BUILD_INTERFACE", "BUILD_LOCAL_INTERFACE", "LINK_ONLY", "COMPILE_ONLY")
+# These stand for their content. A name that is no target's is passed over later.
+_TRANSPARENT = (
+    ALWAYS,
+    "BUILD_INTERFACE",
+    "BUILD_LOCAL_INTERFACE",
+    "LINK_ONLY",
+    "COMPILE_ONLY",
+    "TARGET_NAME",
+    "TARGET_NAME_IF_EXISTS",
+)
 
 
 class ListItem(NamedTuple):
@@ -44,6 +53,7 @@ def is_true(value: str) -> bool:
 
 
 def either(condition: str, if_true: str, if_false: str) -> str:
+    """Return $<IF:...> for these three, or just the value if that is known."""
     if condition in (ALWAYS, NEVER) or if_true == if_false:
         return if_true if condition == ALWAYS else if_false
     return f"$<IF:{condition},{if_true},{if_false}>"
@@ -67,6 +77,8 @@ def _branches(call: _Call, context: Context) -> list[tuple[str, _Text]] | None:
     if name == "IF" and len(call.arguments) == 3:
         condition = _value(call.arguments[0], context)
         return [(condition, call.arguments[1]), (either(condition, NEVER, ALWAYS), call.arguments[2])]
+    if name in ("LINK_LIBRARY", "LINK_GROUP"):
+        return [(ALWAYS, libraries) for libraries in call.arguments[1:]]  # the first says how they are linked
     content = [part for argument in call.arguments for part in (",", *argument)][1:]
     if name in _TRANSPARENT:
         return [(context.get(name, ALWAYS), content)]

@@ -6,11 +6,15 @@ import zlib
 from collections.abc import Mapping, Sequence
 
 from offloadarch.builds.cmake.check_links import is_own_narrower_part
+from offloadarch.builds.cmake.facts import BuildFacts, BuildTarget
 from offloadarch.builds.cmake.plan import CMakePlan
 from offloadarch.builds.cmake.project import CompiledTarget
+from offloadarch.builds.cmake.sources import TargetSources
 from offloadarch.core.target_id import TargetId
 from offloadarch.support.errors import failure
 
+# The properties in which $<TARGET_OBJECTS:...> may stand.
+_WITH_OBJECTS = ("SOURCES", "INTERFACE_SOURCES", "LINK_LIBRARIES", "INTERFACE_LINK_LIBRARIES")
 _MODES = {"on": "(?i)|on|yes|true|y|1", "warn": "(?i)warn", "off": "(?i)off|no|false|n|0"}
 
 
@@ -36,8 +40,7 @@ def record_for_verify(
             sources[path] = [target for target in whole if target.vendor in vendors]
 
     narrower = list(parts.get(member.name, ()))
-    with_objects = re.findall(r"\$<TARGET_OBJECTS:([^<>]+)>", own.target.get("SOURCES"))
-    for library in (*own.linked, *filter(None, (plan.facts.target_named(name, own.home) for name in with_objects))):
+    for library in _ingredients(plan.facts, own):
         narrower += parts.get(library.name, ())
         narrower += [lists[library.name]] if is_own_narrower_part(library, member) else []
 
@@ -58,3 +61,11 @@ def record_for_verify(
     record = json.dumps(fields, default=str)
     plan.add("property", "_OFFLOADARCH_RECORD", record, member.name)
     plan.add("property", "_OFFLOADARCH_CHECKSUM", f"{zlib.crc32(record.encode()):08x}", member.name)
+
+
+def _ingredients(facts: BuildFacts, own: TargetSources) -> list[BuildTarget]:
+    """Return the libraries whose code may end up in a target: those that it links, and those whose objects they take."""
+    linked = own.linked
+    text = ";".join(each.get(name) for each in (own.target, *linked) for name in _WITH_OBJECTS)
+    names = dict.fromkeys(re.findall(r"\$<TARGET_OBJECTS:([^<>]+)>", text))
+    return [*linked, *filter(None, (facts.target_named(name, own.home) for name in names))]

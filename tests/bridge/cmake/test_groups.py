@@ -243,3 +243,27 @@ def test_verify_knows_a_narrower_part_that_is_linked_in(work, how):
 def test_bad_calls(work, calls, words):
     body = f"{FIND}offloadarch_select(DEFAULT h100 COMPILER none)\nadd_library(a a.cpp)\n{calls}"
     assert words in CMakeProject(work, body).configure(status="fails")
+
+
+def test_verify_knows_a_librarys_group_however_its_code_comes_in(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT gfx942 gfx1100)
+        enable_language(HIP)
+        set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+        add_library(objects OBJECT)
+        offloadarch_sources(objects SOURCES b.hip REQUIRE mfma)
+        add_library(archive STATIC $<TARGET_OBJECTS:objects>)
+        add_library(passes_on INTERFACE)
+        target_sources(passes_on INTERFACE $<TARGET_OBJECTS:objects>)
+        foreach(way $<LINK_LIBRARY:WHOLE_ARCHIVE,archive> $<TARGET_NAME_IF_EXISTS:passes_on> $<TARGET_OBJECTS:objects>)
+          string(APPEND name k)
+          add_library(${{name}} SHARED a.hip)
+          target_link_libraries(${{name}} PRIVATE ${{way}})
+          set_property(TARGET ${{name}} PROPERTY LINKER_LANGUAGE CXX)
+          offloadarch_verify(${{name}})
+        endforeach()
+    """
+    project = CMakeProject(work, body, languages="CXX")
+    project.configure(*hip_language(work))
+    assert "offloadarch:" not in project.make()
