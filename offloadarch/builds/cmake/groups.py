@@ -121,6 +121,10 @@ def _part_for(
     of_sources = [model for model in map(own.model_of, group.paths) if model]
     compiled = [own.sources[path] for path in group.paths if path in own.sources and own.sources[path].giver]
     reached = {target for each in compiled if each.model for target in reached_by(each.model, whole)}
+    for each in compiled:
+        if each.model and selected and each.model.name in selected.users_lists and not reached_by(each.model, whole):
+            reason = f"{each.model.cmake_variables[0]} is OFF, so {own.target.name} has no list to take a part of."
+            raise failure("empty-list", own.target.name, reason, "Name the GPUs there, or in OFFLOAD_ARCH.")
     candidates = sorted(reached) if of_sources else list(whole)
     inherited = selected.options if selected else {}
     commands = {
@@ -153,6 +157,9 @@ def _set_sources(plan: CMakePlan, own: TargetSources, paths: Sequence[str], left
     """Give the target the files that are built. The project may have listed a group's file among its own too."""
     target, in_groups = own.target, set(paths)
     listed = [item for item in split(target.get("SOURCES")) if own.path_of(item) not in in_groups]
+    for path in left_out.intersection(map(own.path_of, own.source_names(listed))):
+        reason = f"{path} is not built for any GPU, but a generator expression or a library adds it to {target.name}."
+        raise failure("bad-option", path, reason, "Name it only in offloadarch_sources.")
     built = [path for path in paths if path not in left_out]
     if not listed and not built:
         # CMake refuses a target that has no source.

@@ -82,6 +82,11 @@ class TargetSources:
         """The generator expressions among its sources whose files are not known until CMake generates."""
         return [name for name in self._names() if "$<" in name and not name.startswith("$<TARGET_OBJECTS:")]
 
+    def source_names(self, listed: Sequence[str]) -> list[str]:
+        """Return the names that these items of its SOURCES stand for, and those that its libraries add."""
+        lists = [*listed, *(library.get("INTERFACE_SOURCES") for library in self.used)]
+        return [name for name, _ in expressions.items(";".join(lists), self._context)]
+
     def model_of(self, path: str) -> Model | None:
         """Return the model whose list a source gets, also if the project has not enabled that model's language."""
         if path in self.sources:
@@ -146,8 +151,7 @@ class TargetSources:
         return None, "", None
 
     def _names(self) -> list[str]:
-        lists = [self.target.get("SOURCES"), *(each.get("INTERFACE_SOURCES") for each in self.used), *self.in_groups]
-        return [name for name, _ in expressions.items(";".join(lists), self._context)]
+        return [*self.source_names([self.target.get("SOURCES")]), *self.in_groups]
 
     def _compiled_files(self) -> Iterator[tuple[str, str, Mapping[str, str]]]:
         """Yield the path, the language and the properties of each source that a compiler gets."""

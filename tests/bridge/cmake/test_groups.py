@@ -121,6 +121,21 @@ def test_sources_that_are_not_known_yet_are_refused_beside_a_cuda_group(work):
     assert "is not known until" in project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", status="fails")
 
 
+def test_a_group_is_not_dropped_when_the_user_turns_the_list_off(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT h100)
+        enable_language(CUDA)
+        add_library(k)
+        offloadarch_sources(k SOURCES b.cu)
+    """
+    project = CMakeProject(work, body, files=TWO_CUDA_KERNELS)
+    output = project.configure(
+        f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", "-DCMAKE_CUDA_ARCHITECTURES=OFF", status="fails"
+    )
+    assert "has no list to take a part of" in output
+
+
 def test_a_group_that_no_gpu_compiler_gets_is_reported(work):
     body = (
         f"{FIND}offloadarch_select(DEFAULT gfx942 COMPILER none)\nadd_library(a)\noffloadarch_sources(a SOURCES b.cpp)"
@@ -234,6 +249,10 @@ def test_verify_knows_a_narrower_part_that_is_linked_in(work, how):
         ("offloadarch_sources(a SOURCES b.cpp)\noffloadarch_sources(a SOURCES ./b.cpp)", "b.cpp is in two groups"),
         ("offloadarch_sources(a SOURCES b.cpp NAME fp8-gemm)", "NAME 'fp8-gemm' is not an identifier"),
         ("offloadarch_sources(a SOURCES b.cpp REQUIRE wgma)", "Did you mean wgmma?"),
+        (
+            "target_sources(a PRIVATE $<$<BOOL:ON>:b.cu>)\noffloadarch_sources(a SOURCES b.cu SUPPORTED a100)",
+            "a generator expression or a library adds it to a",
+        ),
         ("offloadarch_sources(a b.cpp)", "unknown keyword 'b.cpp'"),
         ("offloadarch_sources(a SOURCES b.cpp REQUIRES wgmma)", "unknown keyword 'REQUIRES'"),
         ("offloadarch_sources(a SOURCES b.cpp REQUIRE ${UNSET})", "REQUIRE has no value"),
