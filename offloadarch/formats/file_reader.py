@@ -1,8 +1,10 @@
 """Reads one file, whatever it is. An archive's members pass by only once, so each is read as it passes."""
 
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 from offloadarch.formats import file_names, parsing
@@ -44,6 +46,21 @@ def never(_: Location) -> bool:
     return False
 
 
+class WalkOptions(NamedTuple):
+    # Picks the files to leave out.
+    is_ignored: LocationTest = never
+    # Picks the files to list without reading them.
+    is_data: LocationTest = never
+    # Picks the members of archives whose bytes will be asked for later.
+    keeps: LocationTest = never
+    # Whether to look for device code among the data of a library that has only stubs where such code belongs.
+    searches_data: bool = False
+    # Whether to pass over bitcode that is not named. Only a compiler reads it, and searching it is slow.
+    skips_bitcode: bool = False
+    # What inflates archives. The commands that no build runs give zlib-ng.
+    zlib: ModuleType = zlib
+
+
 class _Position(NamedTuple):
     """Where a file is, and what is known of it from there."""
 
@@ -68,15 +85,8 @@ class _Position(NamedTuple):
 class FileReader:
     """Reads files that together must stay within the limits. Only OverLimit is raised."""
 
-    def __init__(self, is_data: LocationTest, keeps: LocationTest, searches_data: bool, skips_bitcode: bool) -> None:
-        # Picks the members of archives that are listed without being read.
-        self._is_data = is_data
-        # Picks the members of archives whose bytes will be asked for later.
-        self._keeps = keeps
-        # Whether to look for device code among the data of a library that has only stubs where such code belongs.
-        self._searches_data = searches_data
-        # Whether to pass over bitcode that is not named. Only a compiler reads it, and searching it is slow.
-        self._skips_bitcode = skips_bitcode
+    def __init__(self, options: WalkOptions) -> None:
+        self._options = options
         self._items = 0
         self._unpacked_bytes = 0
 
@@ -125,7 +135,7 @@ class FileReader:
             file.records = (self._record(region, head, position),)
 
     def _decompress_into(self, file: File, region: Region, compression: Compression, position: _Position) -> None:
-        source = streams.decompressed(region, compression)
+        source = streams.decompressed(region, compression, self._options.zlib)
         name = position.location.name
         try:
             sample = source.read_at(0, _TAR_HEADER_BYTES)
@@ -148,17 +158,19 @@ class FileReader:
             source.finish_listing()
 
     def _record(self, region: Region, head: bytes, position: _Position) -> BuiltFile:
-        if self._skips_bitcode and not position.is_named and not position.archive and head.startswith(bitcode.MAGIC):
+        is_only_found = not position.is_named and not position.archive
+        if self._options.skips_bitcode and is_only_found and head.startswith(bitcode.MAGIC):
             return BuiltFile(position.location, region)
         record = parsing.parse(region, head, position.location)
         if record is None:
             file_names.check_unknown_file(position.location.name, region, head, position.is_object)
-            if position.is_named and is_cut_inside_magic(region):
+            if position.is_named and _is_cut_inside_magic(region):
                 raise Unreadable(f"it is truncated: it has only {region.size} bytes")
             return BuiltFile(position.location, region, archive=position.archive)
         self._count(sum(len(bundle.images) for bundle in record.bundles))
         record = record._replace(archive=position.archive, is_scattered=position.is_in_tar)
-        if self._searches_data and record.linking and record.bundles and all(map(readers.is_stub, record.bundles)):
+        may_search = self._options.searches_data and record.linking and record.bundles
+        if may_search and all(map(readers.is_stub, record.bundles)):
             return record._replace(among_data=collect(readers.among_data(record, skips_repeats=True)))
         return record
 
@@ -190,11 +202,11 @@ class FileReader:
         self._count_unpacked(region.size)
         location = position.location
         try:
-            is_kept = self._keeps(location) or container_image.may_describe_an_image(location.members[-1])
+            is_kept = self._options.keeps(location) or container_image.may_describe_an_image(location.members[-1])
             kept = kept_bytes(region.read_table("a member")) if is_kept and region.size <= MAX_READ_BYTES else None
         except Unreadable as error:
             return _with_damage(File(location, region), error, position)
-        file = File(location, region, is_data=True) if self._is_data(location) else self._read(region, position)
+        file = File(location, region, is_data=True) if self._options.is_data(location) else self._read(region, position)
         file.kept = kept
         return file
 
@@ -212,7 +224,7 @@ class FileReader:
 
         from offloadarch.formats.containers import zip_file
 
-        members = list(zip_file.members(region))
+        members = list(zip_file.members(region, self._options.zlib))
         originals = zip_file.originals(members)
         # Only a file on disk can be read at several places at once.
         is_on_disk = position.location.is_on_disk and not position.depth
@@ -277,7 +289,7 @@ def may_be_known(head: bytes) -> bool:
     return head.startswith(_CONTAINER_MAGICS) or parsing.may_be_known(head) or _is_tar_header(head)
 
 
-def is_cut_inside_magic(region: Region) -> bool:
+def _is_cut_inside_magic(region: Region) -> bool:
     """Return whether a file is empty, or holds nothing but the beginning of a format's first bytes."""
     head = region.peek(0, parsing.HEAD_BYTES)
     return any(

@@ -12,12 +12,14 @@ from offloadarch.formats import file_names, sifting
 from offloadarch.formats.containers import container_image, folder
 from offloadarch.formats.containers.container_image import Manifest
 from offloadarch.formats.containers.file_tree import File, FileTree, of_archive
-from offloadarch.formats.file_reader import FileReader, LocationTest, damaged, never
+from offloadarch.formats.file_reader import FileReader, WalkOptions, damaged
 from offloadarch.formats.filesystem import Disk, FileSystem
 from offloadarch.formats.io.limits import OverLimit, Unreadable
 from offloadarch.formats.io.region import Region
 from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.support.progress import Progress
+
+_DEFAULT_OPTIONS = WalkOptions()
 
 
 class ImageFiles(NamedTuple):
@@ -54,20 +56,10 @@ class Listing(NamedTuple):
 class Walk:
     """One walk over any number of paths, which reads each file once."""
 
-    def __init__(
-        self,
-        is_data: LocationTest = never,
-        keeps: LocationTest = never,
-        is_ignored: LocationTest = never,
-        progress: Progress = iter,
-        searches_data: bool = False,
-        skips_bitcode: bool = False,
-    ) -> None:
-        """`is_ignored` picks the files to leave out, and `is_data` those to list unread. FileReader says the rest."""
+    def __init__(self, options: WalkOptions = _DEFAULT_OPTIONS, progress: Progress = iter) -> None:
         self.disk = Disk()
-        self._reader = FileReader(is_data, keeps, searches_data, skips_bitcode)
-        self._is_data = is_data
-        self._is_ignored = is_ignored
+        self._options = options
+        self._reader = FileReader(options)
         self._progress = progress
         # None stands for a file of no interest.
         self._read_on_disk: dict[str, File | None] = {}
@@ -84,7 +76,7 @@ class Walk:
         listing = Listing(self.disk, path, {}, [])
         if os.path.isdir(path):
             return self._fill(listing, folder.files(path, is_wanted), hidden)
-        if self._is_ignored(Location(path)):
+        if self._options.is_ignored(Location(path)):
             return []
         file = self._read_on_disk[path] = self._reader.on_disk(path, is_named=True)
         return [listing, *self._add(listing, path, file, hidden)]
@@ -120,9 +112,9 @@ class Walk:
             except Unreadable as error:
                 listing.built[top] = (damaged(files.location(top), error)._replace(kind="image"),)
                 paths = [path for path in paths if not path.startswith(os.path.join(top, ""))]
-        paths = [path for path in paths if not self._is_ignored(files.location(path))]
+        paths = [path for path in paths if not self._options.is_ignored(files.location(path))]
         if files is self.disk:
-            data = dict.fromkeys(path for path in paths if self._is_data(Location(path)))
+            data = dict.fromkeys(path for path in paths if self._options.is_data(Location(path)))
             listing.data.extend(data)
             paths = [path for path in paths if path not in data]
             self._read_from_disk(paths)
@@ -178,9 +170,9 @@ def _records_in(listings: Iterable[Listing]) -> list[BuiltFile]:
     return [record for listing in listings for records in listing.built.values() for record in records]
 
 
-def read_path(path: str) -> list[BuiltFile]:
+def read_path(path: str, options: WalkOptions = _DEFAULT_OPTIONS) -> list[BuiltFile]:
     """Return the records of the built files in a folder or an archive, or of the one file at this path."""
-    return _records_in(Walk().listings(path))
+    return _records_in(Walk(options).listings(path))
 
 
 def read_region(region: Region, location: Location) -> list[BuiltFile]:

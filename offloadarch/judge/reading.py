@@ -2,11 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+import zlib
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from types import ModuleType
 
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats import kernel_data, packages
+from offloadarch.formats.file_reader import WalkOptions
 from offloadarch.formats.io.limits import OverLimit
 from offloadarch.formats.model import Location
 from offloadarch.formats.walk import Listing, Walk
@@ -52,28 +55,25 @@ def read(
     progress: Progress = iter,
     is_for_gpus: bool = True,
     finds_runtimes: bool = False,
+    zlib: ModuleType = zlib,
 ) -> list[Contents]:
     """Return the contents of each path. If a path is itself damaged, that is an error. Other damage is a note.
 
     Without `is_for_gpus` the code is only to be listed, which is quicker. With `finds_runtimes`, the loader is asked
     which runtime a named file would use.
     """
-    walk = new_walk(paths, progress=progress, searches_data=is_for_gpus)
+    walk = new_walk(paths, WalkOptions(searches_data=is_for_gpus, zlib=zlib), progress)
     finder = LibraryFinder(walk, environment, paths, finds_stubs=is_for_gpus)
     found = []
     for path in dict.fromkeys(paths):
         libraries = finder.libraries(listings(walk, path), finder.runtime_of if finds_runtimes else None)
-        found.append(Contents(path, [each for each in libraries if each.role == "named" or not each.is_asked_about]))
+        # A runtime that the loader found counts for its release, but is no part of the path.
+        own = [each for each in libraries if each.role == "named" or not each.is_asked_about]
+        found.append(Contents(path, own))
     return found
 
 
-def new_walk(
-    named: Collection[str] = (),
-    is_ignored: Callable[[Location], bool] = lambda _: False,
-    progress: Progress = iter,
-    searches_data: bool = True,
-    skips_bitcode: bool = False,
-) -> Walk:
+def new_walk(named: Collection[str], options: WalkOptions, progress: Progress) -> Walk:
     """Return a walk that leaves kernel data unopened, and keeps the members of archives that are read later."""
     parts = kernel_data.search_types().values()
 
@@ -85,7 +85,7 @@ def new_walk(
         name = location.members[-1] if location.members else location.path
         return bool(_READ_LATER.search(name) or packages.RECORDS.search(name)) or any(p.is_read(name) for p in parts)
 
-    return Walk(is_data, keeps, is_ignored, progress, searches_data=searches_data, skips_bitcode=skips_bitcode)
+    return Walk(options._replace(is_data=is_data, keeps=keeps), progress)
 
 
 def listings(walk: Walk, path: str, is_named: bool = True, hides_image_name: bool = False) -> list[Listing]:

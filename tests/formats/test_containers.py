@@ -221,7 +221,7 @@ def test_a_wheel_is_read_the_same_in_threads(tree, tmp_path, monkeypatch):
 
 
 def test_a_wheel_is_read_with_the_standard_library_alone(tree, packages):
-    code = "import sys; sys.modules['zlib_ng'] = None\nimport offloadarch\nprint(*offloadarch.inspect('a.whl').targets)"
+    code = "import sys, offloadarch; sys.modules['zlib_ng'] = None; print(*offloadarch.resolve('@a.whl').targets)"
     assert run(sys.executable, "-c", code, cwd=tree).stdout == "gfx942 gfx1100\n"
 
 

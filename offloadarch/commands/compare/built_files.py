@@ -5,12 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from zlib_ng import zlib_ng
+
 from offloadarch.commands.compare import pairs
 from offloadarch.commands.compare.instructions import InstructionCounter
 from offloadarch.commands.compare.model import Likeness, Pair, Question
 from offloadarch.commands.compare.sides import Side, StoredImage, compare_sides
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats import walk
+from offloadarch.formats.file_reader import WalkOptions
 from offloadarch.formats.hosts import bitcode
 from offloadarch.formats.io.limits import Unreadable
 from offloadarch.formats.model import BuiltFile, Bundle, Image
@@ -97,7 +100,7 @@ def _files(paths: Sequence[str]) -> Iterator[BuiltFile]:
     seen = set()
     for path in paths:
         try:
-            files = list(walk.read_path(path))
+            files = walk.read_path(path, WalkOptions(zlib=zlib_ng))
         except Unreadable as error:
             raise failure("bad-file", path, f"can't read {path}: {error}.") from None
         for file in files:

@@ -8,11 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import translate
 
+from zlib_ng import zlib_ng
+
 from offloadarch.commands.doctor import grouping, variants
 from offloadarch.commands.doctor.installation import Installation
 from offloadarch.core.advice import advice
 from offloadarch.core.machines.model import Machine
 from offloadarch.core.vendor import vendors
+from offloadarch.formats.file_reader import WalkOptions
 from offloadarch.formats.filesystem import FileSystem
 from offloadarch.formats.hosts.loader import Dependency
 from offloadarch.formats.model import Location
@@ -58,7 +61,8 @@ class InstallationSearch:
         forms = [form for glob in ignore for form in (f"*/{glob.strip('/')}", f"*/{glob.strip('/')}/*")]
         self._ignore = re.compile("|".join(map(translate, forms))) if forms else None
         self._ignored: set[Location] = set()
-        self._walk = reading.new_walk(named, self._is_ignored, progress, skips_bitcode=True)
+        options = WalkOptions(self._is_ignored, searches_data=True, skips_bitcode=True, zlib=zlib_ng)
+        self._walk = reading.new_walk(named, options, progress)
         self._finder = LibraryFinder(self._walk, os.environ, named)
         # Most files that a folder's programs need are not for the GPU.
         gpu_libraries = "|".join(["torch", "ggml", *(advice(vendor).libraries for vendor in vendors())])

@@ -1,5 +1,7 @@
 """The `inspect` command: says what built files hold."""
 
+from zlib_ng import zlib_ng
+
 from offloadarch.commands.inspect.options import InspectRequest
 from offloadarch.commands.load_catalog import load_catalog
 from offloadarch.commands.named_machines import NamedMachines
@@ -27,6 +29,8 @@ def inspect(request: InspectRequest, progress: Progress = iter) -> Inspection:
         machines = named.machines
         notes += named.notes
     has_runtimes = any(machine.runtimes or machine.is_here for machine in machines or ())
-    contents = reading.read(request.paths, progress=progress, is_for_gpus=bool(machines), finds_runtimes=has_runtimes)
+    contents = reading.read(
+        request.paths, progress=progress, is_for_gpus=bool(machines), finds_runtimes=has_runtimes, zlib=zlib_ng
+    )
     found = inspection.inspect(contents, expected, machines)
     return found._replace(remarks=tuple(dict.fromkeys([*notes, *found.remarks])))

@@ -5,8 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import translate
 
+from zlib_ng import zlib_ng
+
 from offloadarch.commands.slim.tree import NamedPaths, place_of
 from offloadarch.formats import file_names
+from offloadarch.formats.file_reader import WalkOptions
 from offloadarch.formats.io.limits import OverLimit
 from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.formats.walk import Listing
@@ -26,7 +29,7 @@ class SlimInput:
         self._ignore = re.compile("|".join(map(translate, forms))) if forms else None
         self._ignored: set[Location] = set()
         self._named = [top.path for top in tree.tops if tree.is_first_name(top)]
-        walk = reading.new_walk(self._named, self.is_ignored, progress, searches_data=False, skips_bitcode=True)
+        walk = reading.new_walk(self._named, WalkOptions(self.is_ignored, skips_bitcode=True, zlib=zlib_ng), progress)
         self.listings: list[Listing] = []
         for path in self._named:
             try:

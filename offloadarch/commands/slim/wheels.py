@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from functools import partial
 
+from zlib_ng import zlib_ng
+
 from offloadarch.commands.slim import record_formats
 from offloadarch.commands.slim.plan import Replacement, SlimPlan
 from offloadarch.formats.containers import zip_file
@@ -23,7 +25,7 @@ class WheelEditor:
         self._location = location
         self._region = region
         self._scratch = scratch
-        members = list(zip_file.members(region))
+        members = list(zip_file.members(region, zlib_ng))
         self._members = {member.name: member for member in members}
         if len(self._members) < len(members):
             raise Unreadable("it is corrupt: two of its members have the same name")
@@ -67,7 +69,7 @@ class WheelEditor:
         if content.size >= self._region.size:
             raise CannotRewrite("it would not get smaller when it is compressed anew")
         # Each changed member has been checked, so what is left is that all of them unpack. Raises Unreadable.
-        for member in zip_file.members(content):
+        for member in zip_file.members(content, zlib_ng):
             member.open()
             member.check_to_end()
         return content

@@ -2,11 +2,13 @@
 
 import stat
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from functools import partial
+from types import ModuleType
 from typing import IO, cast
 
-from offloadarch.formats.io.decompression import Inflater, fast_zlib
+from offloadarch.formats.io.decompression import Inflater
 from offloadarch.formats.io.limits import Unreadable, check_unpacked_size
 from offloadarch.formats.io.region import Region, SourceFile
 from offloadarch.formats.io.streams import StreamSource
@@ -22,8 +24,8 @@ _WRONG_CRC = "it is corrupt: its CRC is not the one in the zip file's directory"
 class _CheckedInflater(Inflater):
     """Checks a member's checksum as its last byte is read."""
 
-    def __init__(self, packed: Region, info: zipfile.ZipInfo) -> None:
-        super().__init__(packed, "deflate")
+    def __init__(self, packed: Region, info: zipfile.ZipInfo, zlib: ModuleType) -> None:
+        super().__init__(packed, "deflate", zlib)
         self._bytes_left = info.file_size
         self._expected_crc = info.CRC
         self._crc = 0
@@ -31,18 +33,19 @@ class _CheckedInflater(Inflater):
     def read(self, size: int) -> bytes:
         data = super().read(min(size, self._bytes_left)) if self._bytes_left else b""
         self._bytes_left -= len(data)
-        self._crc = fast_zlib().crc32(data, self._crc)
+        self._crc = self._zlib.crc32(data, self._crc)
         if not self._bytes_left and self._crc != self._expected_crc:
             raise Unreadable(_WRONG_CRC)
         return data
 
 
 class ZipMember:
-    def __init__(self, info: zipfile.ZipInfo, packed: Region) -> None:
+    def __init__(self, info: zipfile.ZipInfo, packed: Region, zlib: ModuleType) -> None:
         self.info = info
         self.name = info.filename
         self.packed = packed
-        self._stream = StreamSource(partial(_CheckedInflater, packed, info))
+        self._zlib = zlib
+        self._stream = StreamSource(partial(_CheckedInflater, packed, info, zlib))
 
     @property
     def is_link(self) -> bool:
@@ -57,7 +60,7 @@ class ZipMember:
             return Region(self._stream, self.info.file_size)
         checksum = 0
         for chunk in self.packed.chunks():
-            checksum = fast_zlib().crc32(chunk, checksum)
+            checksum = self._zlib.crc32(chunk, checksum)
         if checksum != self.info.CRC:
             raise Unreadable(_WRONG_CRC)
         return self.packed
@@ -71,7 +74,7 @@ class ZipMember:
         self._stream.finish_listing()
 
 
-def members(region: Region) -> Iterator[ZipMember]:
+def members(region: Region, zlib: ModuleType = zlib) -> Iterator[ZipMember]:
     """Yield the members in the order of the file. Raises Unreadable if the directory leaves any part of it out."""
     try:
         archive = zipfile.ZipFile(cast(IO[bytes], SourceFile(region, region.size)))
@@ -91,7 +94,7 @@ def members(region: Region) -> Iterator[ZipMember]:
             raise Unreadable(f"it is corrupt: its directory misnames the member at byte {info.header_offset}")
         start = info.header_offset + _HEADER_BYTES + name_length + extra_length
         end = start + info.compress_size
-        yield ZipMember(info, region.part(start, info.compress_size, "a member"))
+        yield ZipMember(info, region.part(start, info.compress_size, "a member"), zlib)
     _check_gap(end, archive.start_dir)
 
 

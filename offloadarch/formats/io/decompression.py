@@ -4,7 +4,7 @@ import copy
 import importlib
 import sys
 import zlib
-from functools import cache
+from types import ModuleType
 from typing import Any, Literal
 
 from offloadarch.formats.io.limits import Unreadable
@@ -14,17 +14,8 @@ from offloadarch.support.errors import failure
 # The first four are used for device code, and "deflate" for the members of zip files.
 Compression = Literal["", "lz4", "zlib", "zstd", "deflate", "gzip", "bzip2", "xz"]
 
-_WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": -zlib.MAX_WBITS}
+_WINDOW_BITS = {"zlib": zlib.MAX_WBITS, "gzip": 16 + zlib.MAX_WBITS, "deflate": -zlib.MAX_WBITS}
 _LEAST_INPUT_BYTES, _MOST_INPUT_BYTES = 16 << 10, 512 << 10
-
-
-@cache
-def fast_zlib() -> Any:
-    """Return zlib-ng, which is several times as fast as zlib. A configure that is given `@torch.whl` may lack it."""
-    try:
-        return importlib.import_module("zlib_ng.zlib_ng")
-    except ImportError:
-        return zlib
 
 
 def zstd() -> Any:
@@ -36,23 +27,15 @@ def zstd() -> Any:
         raise failure("missing-package", "backports.zstd", reason, "Install backports.zstd there.") from None
 
 
-def _decompressor(compression: Compression) -> Any:
-    if compression in _WINDOW_BITS:
-        return fast_zlib().decompressobj(_WINDOW_BITS[compression])
-    if compression == "bzip2":
-        return importlib.import_module("bz2").BZ2Decompressor()
-    if compression == "xz":
-        return importlib.import_module("lzma").LZMADecompressor()
-    return zstd().ZstdDecompressor() if compression == "zstd" else zlib.decompressobj()
-
-
 class Inflater:
     """Reads the compressed data at the start of a region. It may be several streams, with zeros after each."""
 
-    def __init__(self, stored: Region, compression: Compression) -> None:
+    def __init__(self, stored: Region, compression: Compression, zlib: ModuleType = zlib) -> None:
+        """`zlib` may be zlib-ng instead, which is several times as fast, but which a build does not have."""
         self._stored = stored
         self._compression = compression
-        self._decompressor = _decompressor(compression)
+        self._zlib = zlib
+        self._decompressor = self._new_decompressor()
         self._offset = 0
         self.can_copy = compression in _WINDOW_BITS
 
@@ -77,6 +60,16 @@ class Inflater:
                 raise Unreadable("it is corrupt: compressed code is larger than it claims")
         return self._offset - len(self._decompressor.unused_data)
 
+    def _new_decompressor(self) -> Any:
+        match self._compression:
+            case "bzip2":
+                return importlib.import_module("bz2").BZ2Decompressor()
+            case "xz":
+                return importlib.import_module("lzma").LZMADecompressor()
+            case "zstd":
+                return zstd().ZstdDecompressor()
+        return self._zlib.decompressobj(_WINDOW_BITS[self._compression])
+
     def _step(self, size: int) -> bytes:
         # zlib hands back the input that it has not used, and the others keep it.
         packed = getattr(self._decompressor, "unconsumed_tail", b"")
@@ -97,7 +90,7 @@ class Inflater:
     def _start_next_stream(self) -> bool:
         start = self._stored.skip_zeros(self._offset - len(self._decompressor.unused_data))
         if start < self._stored.size:
-            self._offset, self._decompressor = start, _decompressor(self._compression)
+            self._offset, self._decompressor = start, self._new_decompressor()
         return start < self._stored.size
 
 

@@ -1,7 +1,9 @@
 """Compressed files, read at any offset without being unpacked to disk."""
 
+import zlib
 from collections import deque
 from collections.abc import Callable
+from types import ModuleType
 from typing import NamedTuple
 
 from offloadarch.formats.io.decompression import Compression, Inflater
@@ -134,5 +136,5 @@ def compression_of(head: bytes) -> Compression:
     return next((name for magic, name in MAGICS.items() if head.startswith(magic)), "")
 
 
-def decompressed(region: Region, compression: Compression) -> StreamSource:
-    return StreamSource(lambda: Inflater(region, compression))
+def decompressed(region: Region, compression: Compression, zlib: ModuleType = zlib) -> StreamSource:
+    return StreamSource(lambda: Inflater(region, compression, zlib))
