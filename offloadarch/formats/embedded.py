@@ -22,7 +22,7 @@ _NOT_READ = {
     ".tgtimg": "holds DPC++'s device images, which are not read",
     f"{_ENTRY_PREFIX}sycl-": "holds DPC++'s device images, which are not read",
 }
-# A linked Windows file has no more for a section's name.
+# In a linked Windows file, the names of sections are cut to this length.
 _SHORT_NAME_LENGTH = 8
 
 

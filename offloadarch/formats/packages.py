@@ -70,7 +70,7 @@ class Owners:
         self._by_root: dict[str, dict[str, Package]] = {}
 
     def of(self, real_path: str) -> Package | None:
-        """The nearest record counts, so pip's wins where it has installed into a conda environment."""
+        """Return a file's package by the nearest record, which is pip's where pip has installed into conda."""
         for folder in folders_above(real_path):
             if folder not in self._by_folder:
                 self._by_folder[folder] = dict([*self._condas_files(folder), *self._pips_files(folder)])
@@ -97,9 +97,8 @@ class Owners:
                 name, _, version = entry.removesuffix(".dist-info").partition("-")
                 package = Package(name, version or None, self._files.location(folder), "pip")
                 try:
-                    yield from (
-                        (row[0], package) for row in csv.reader(self._text(folder, entry, "RECORD").splitlines()) if row
-                    )
+                    rows = csv.reader(self._text(folder, entry, "RECORD").splitlines())
+                    yield from ((row[0], package) for row in rows if row)
                 except csv.Error:
                     continue
 

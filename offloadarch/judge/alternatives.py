@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable
 from functools import cache
 
 from offloadarch.core.runtime import Entry
+from offloadarch.core.target_id import TargetId, facts
 from offloadarch.core.vendor import Name, naming
 from offloadarch.judge.units import Holder, Unit
 from offloadarch.support.notes import Note
@@ -73,9 +74,10 @@ def path_without_processor(path: str, processor: str) -> str | None:
 
 @cache
 def _spellings(processor: str) -> re.Pattern[str]:
-    """Return a pattern for the ways in which file names spell a processor, such as sm86 or gfx90a_xnack_off."""
+    """Return a pattern for the ways in which file names spell a processor, such as sm86, sm_90a or gfx90a_xnack_off."""
     vendor = naming(processor)
     names = "|".join(vendor.spell(Name(processor, ptx=ptx)) for ptx in (False, True))
     names = names.replace("_", "_?").replace("-", "[-_]")
+    suffixes = "|".join(facts(TargetId(processor=processor)).suffixes)
     features = f"(?:[:_-]?(?:{'|'.join(vendor.features)})(?:[+-]|_?(?:on|off))?)*" if vendor.features else ""
-    return re.compile(f"(?:{names})(?![0-9]){features}", re.IGNORECASE)
+    return re.compile(f"(?:{names})(?![0-9])(?:(?:{suffixes})(?![a-z]))?{features}", re.IGNORECASE)

@@ -89,9 +89,8 @@ class LibraryFinder:
                 by_file[key] = list(self._in_file(candidate, key[1]))
                 # A kpack archive may lie outside the listings, and be damaged.
                 places = (path for each in by_file[key] for data in each.kernel_data for path in data.places())
-                candidates += (
-                    _Candidate(candidate.listing, it, "found", False, ()) for it in places if files.is_file(it)
-                )
+                for path in filter(files.is_file, places):
+                    candidates.append(_Candidate(candidate.listing, path, "found", is_asked_about=False, process=()))
         return with_alternatives_joined(self._with_data_alone(by_file, listings))
 
     def _linking(self, files: FileSystem, path: str) -> Linking | None:
@@ -188,7 +187,7 @@ class LibraryFinder:
     def _with_data_alone(
         self, by_file: Mapping[tuple[FileSystem, str], list[Library]], listings: Sequence[Listing]
     ) -> Iterator[Library]:
-        """Yield the kernel data that belongs to no library, and the libraries but for files that are kernel data."""
+        """Yield a library for each set of kernel data that has none, and then those libraries that are not data."""
         taken: set[tuple[FileSystem, str]] = set()
         for (files, _), libraries in by_file.items():
             all_data = (data for library in libraries for data in library.kernel_data)

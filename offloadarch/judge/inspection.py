@@ -123,7 +123,7 @@ def inspect(
     fits = []
     if pairs and (whole.units or _without_archives(whole)):
         fits = [_fit(whole, gpu, machine, notes, faults) for gpu, machine in sorted(pairs, key=lambda pair: pair[0])]
-        notes += _unlinked(whole.units)
+        notes += _unlinked([unit for library in whole.libraries if not library.linking for unit in library.units])
     units = tuple(unit for contents in found for unit in contents.units)
     return Inspection(
         units, tuple(files), tuple(dict.fromkeys(fits)), tuple(dict.fromkeys(notes)), tuple(dict.fromkeys(faults))
@@ -175,8 +175,8 @@ def _fit(whole: Contents, gpu: TargetId, machine: Machine, notes: list[Note], fa
         missed += bool(answer.missing_data and library.kernel_data[-1].project)
         units_without += missed or bool(obstacles)
         reasons += [*sorted(set(answer.gaps.values())), *obstacles]
-        doubts = (each.reason for each in answer.shortfalls if each.severity == "unknown")
-        faults += (Note("unread", str(gpu), f"can't tell what {gpu} loads: {doubt}.") for doubt in doubts)
+        for doubt in answer.doubts:
+            faults.append(Note("unread", str(gpu), f"can't tell what {gpu} loads from {library.location}: {doubt}."))
     units_without = units_without or len(reasons)
     loaded = tuple(Load(target, count) for target, count in sorted(counts.items()))
     fit = Fit(gpu, loaded, units_without, tuple(dict.fromkeys(reasons)), max(units, units_without))

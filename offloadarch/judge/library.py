@@ -102,6 +102,12 @@ class Library:
         """How many of the units that a GPU must load hold each set of code."""
         return alternatives.needs(unit for unit in self.units if unit.must_load)[0]
 
+    @cached_property
+    def unlinked_code(self) -> set[tuple[frozenset[Entry], frozenset[Entry]]]:
+        """If its host code is linked: each set of device code that is not, as it is and as it would be once linked."""
+        waiting = [unit for unit in self.units if unit.awaits_link] if self.linking else []
+        return {(frozenset(code.entry for code in unit.code), unit.entries) for unit in waiting}
+
 
 def joined(libraries: Sequence[Library], location: Location) -> Library:
     """Return one library with the code of all of these."""

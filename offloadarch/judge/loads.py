@@ -36,6 +36,8 @@ class Loading(NamedTuple):
     gaps: Mapping[frozenset[Entry], str] = {}
     units_without: int = 0
     shortfalls: tuple[Shortfall, ...] = ()
+    # Why it can't be told whether the library runs.
+    doubts: tuple[str, ...] = ()
     # Why the runtime is too old for the library, and why it does not list the GPU.
     too_old: str = ""
     refusal: Note | None = None
@@ -61,21 +63,33 @@ def with_runtime(library: Library, gpu: TargetId, runtime: Runtime) -> Loading:
     for code, targets in loaded.items():
         counts.update(dict.fromkeys(targets, library.code[code]))
     rules, major = runtime_library(gpu.vendor), library.runtime_major
-    releases = [entry.needs for code, targets in loaded.items() for entry in code if entry.target in targets]
-    shortfalls = (data.shortfall(mode) for data in library.kernel_data for mode in loading.modes(gpu))
+    needed = [entry.needs for code, targets in loaded.items() for entry in code if entry.target in targets]
+    release = runtime.release
+    in_each_mode = (data.shortfall(mode) for data in library.kernel_data for mode in loading.modes(gpu))
+    shortfalls = tuple(dict.fromkeys(filter(None, in_each_mode)))
+    doubts = [each.reason for each in shortfalls if each.severity == "unknown"]
+    if _misses_a_link(library, gpu, runtime):
+        doubts.append(f"its code for {gpu.processor} has had no device link, so it runs only if another file adds one")
     return Loading(
         runtime,
         loads=tuple(Load(target, counts[target]) for target in sorted(counts, key=lambda each: (-counts[each], each))),
         loaded=loaded,
         gaps=gaps,
         units_without=sum(library.code[code] for code in gaps),
-        shortfalls=tuple(dict.fromkeys(filter(None, shortfalls))),
-        too_old=rules.too_old(major, runtime.release)
-        if major and runtime.release and major > runtime.release[0]
-        else "",
-        refusal=rules.refusal(gpu, runtime.release),
-        needs=max((major, 0) if major else (), rules.oldest_release(gpu, counts), *releases),
+        shortfalls=shortfalls,
+        doubts=tuple(doubts),
+        too_old=rules.too_old(major, release) if major and release and major > release[0] else "",
+        refusal=rules.refusal(gpu, release),
+        needs=max((major, 0) if major else (), rules.oldest_release(gpu, counts), *needed),
         notes=tuple(dict.fromkeys(note for code in loaded for note in outcomes[code].notes)),
+    )
+
+
+def _misses_a_link(library: Library, gpu: TargetId, runtime: Runtime) -> bool:
+    """Return whether a program or a shared library has a unit that the GPU could load only after a device link."""
+    return any(
+        loading.outcome(stored, gpu, runtime).gap and not loading.outcome(linked, gpu, runtime).gap
+        for stored, linked in library.unlinked_code
     )
 
 

@@ -114,8 +114,13 @@ def in_file(file: BuiltFile, finds_stubs: bool) -> list[Unit]:
     empty_results: list[Unit] = []
     for bundle in file.bundles:
         if bundle.format != "relocatable":
-            kind = link_inputs if bundle.is_link_input else empty_results if bundle.is_from_device_link else units
-            kind += _in_bundle(origin, bundle, finds_stubs)
+            found = _in_bundle(origin, bundle, finds_stubs)
+            if bundle.is_link_input:
+                link_inputs += found
+            elif bundle.is_from_device_link:
+                empty_results += found
+            else:
+                units += found
     if file.is_linked and link_inputs and empty_results:
         units += _with_ptx_of_objects(empty_results, link_inputs)
     elif file.is_linked and link_inputs and units:
@@ -124,8 +129,9 @@ def in_file(file: BuiltFile, finds_stubs: bool) -> list[Unit]:
         units += link_inputs
     for images in relocatable.group(file.bundles):
         units += of_images(origin, images)
-    # A library that keeps its code among its data picks from it by itself, so all of that is one unit.
-    units += of_images(origin, {image.target: image for each in file.among_data for image in each.images}.values())
+    # A library that keeps its code among its data picks from it and links it by itself, so all of that is one unit.
+    among_data = {image.target: image for bundle in file.among_data for image in bundle.images}
+    units += of_images(origin, (image._replace(flaw="") for image in among_data.values()))
     return numbered(units)
 
 

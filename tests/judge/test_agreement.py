@@ -117,6 +117,23 @@ def test_cubins_and_ptx_are_alternatives(nvidia, tmp_path):
         assert (answers(paths, "h100"), answers(paths, "v100")) == ((True, True), (False, False))
 
 
+def test_a_specialised_cubin_is_an_alternative_too(nvidia, tmp_path):
+    for target in ("sm_80", "sm_90a"):
+        run(tool("nvcc"), "-cubin", f"-arch={target}", nvidia / "k.cu", "-o", tmp_path / f"k_{target}.cubin")
+    assert [answers(tmp_path, gpu) for gpu in ("a100", "h100", "b200")] == [(True, True), (True, True), (False, False)]
+
+
+def test_a_library_that_had_no_device_link(tmp_path):
+    (tmp_path / "k.cu").write_text("__global__ void k(int *p) { *p = 1; }")
+    run(tool("nvcc"), "-dc", "-arch=sm_90", "-Xcompiler=-fPIC", "k.cu", cwd=tmp_path)
+    run(tool("gcc"), "-shared", "k.o", "-o", "libk.so", cwd=tmp_path)
+    assert answers(tmp_path / "k.o", "h100") == (True, True)
+    assert answers(tmp_path / "libk.so", "h100") == (False, False)
+    assert "no device link" in offloadarch.inspect(tmp_path / "libk.so", runs_on="h100").problems[0]
+    verdicts = {gpu: offloadarch.doctor(tmp_path / "libk.so", runs_on=gpu).gpus[0].libraries for gpu in ("h100", "t4")}
+    assert [each[0].verdict for each in verdicts.values()] == ["unknown", "fails"]
+
+
 def test_code_that_no_reader_understands(tmp_path):
     compile_hip(tmp_path / "k.co", "--offload-arch=gfx942", "--cuda-device-only", "--no-gpu-bundle-output")
     shutil.copy(tmp_path / "k.co", tmp_path / "other")

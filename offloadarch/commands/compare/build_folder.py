@@ -42,6 +42,7 @@ class BuildFolder:
         self._lists = _lists_of([source for source in sources if source.is_gpu_code], chosen)
         self.targets = {target for targets in self._lists.values() for target in targets}
         self.notes: list[Note] = []
+        # The verdicts that prove that a target can be left out.
         self.proofs = ALIKE
         if unread := [source.compilation.file for source in sources if source.is_openmp]:
             reason = f"OpenMP is not compared, so the result says nothing of {in_brief(unread)}."

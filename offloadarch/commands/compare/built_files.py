@@ -34,6 +34,7 @@ class BuiltFiles:
     objects or two builds of one library: their kernels are matched by name across all such files.
     """
 
+    # The verdicts that prove that a target can be left out.
     proofs: tuple[Likeness, ...] = ("same",)
     unbuildable: Collection[TargetId] = ()
 
@@ -101,13 +102,14 @@ def _files(paths: Sequence[str]) -> Iterator[BuiltFile]:
     for path in paths:
         try:
             files = walk.read_path(path, WalkOptions(zlib=zlib_ng))
+            unread = [(file.location, what) for file in files for what in unread_in(file)]
         except Unreadable as error:
             raise failure("bad-file", path, f"can't read {path}: {error}.") from None
+        for location, what in unread:
+            raise failure("unread", location, f"{location} {what}.")
         for file in files:
             if file.damage:
                 raise failure("bad-file", file.location, f"can't read {file.location}: {file.damage}.")
-            for what in unread_in(file):
-                raise failure("unread", file.location, f"{file.location} {what}.")
             identity = (os.path.realpath(file.location.path), file.location.members, file.region.span)
             if identity not in seen:
                 seen.add(identity)

@@ -22,14 +22,14 @@ class GpuChanges(NamedTuple):
 
 
 def between(paths: Sequence[str], old: Sequence[GpuVerdict], new: Sequence[GpuVerdict], strict: bool) -> GpuChanges:
-    """Compare two releases' gpus of the same GPUs, in the same order."""
+    """Compare the verdicts on two releases, which must be for the same GPUs in the same order."""
     lost, gained = [], []
     for before, after in zip(old, new, strict=True):
         ran, runs = _runs(before, strict), _runs(after, strict)
         if ran and not runs:
-            lost.append(GpuChange(after.machine.name, after.device.target_id, _why_not(after)))
+            lost.append(GpuChange(after.machine.name, after.device.target_id, after.worst_reason))
         elif runs and not ran:
-            gained.append(GpuChange(before.machine.name, before.device.target_id, _why_not(before)))
+            gained.append(GpuChange(before.machine.name, before.device.target_id, before.worst_reason))
     return GpuChanges(tuple(paths), tuple(lost), tuple(gained))
 
 
@@ -37,12 +37,3 @@ def _runs(gpu: GpuVerdict, strict: bool) -> bool:
     if gpu.word == "fails" or (strict and gpu.word == "unknown"):
         return False
     return any(verdict.is_usable for verdict in gpu.libraries)
-
-
-def _why_not(gpu: GpuVerdict) -> str:
-    if gpu.problems:
-        return gpu.problems[0].reason.removesuffix(".")
-    if not gpu.libraries:
-        return "there is no code for its vendor"
-    worst = gpu.libraries[0]
-    return f"{worst.library.name}: {worst.reason}"

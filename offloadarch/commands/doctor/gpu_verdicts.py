@@ -33,6 +33,14 @@ class GpuVerdict(NamedTuple):
         return self.libraries[0].word if self.libraries else "unknown"
 
     @property
+    def worst_reason(self) -> str:
+        if self.problems:
+            return self.problems[0].reason.removesuffix(".")
+        if not self.libraries:
+            return "there is no code for its vendor"
+        return f"{self.libraries[0].library.name}: {self.libraries[0].reason}"
+
+    @property
     def needs(self) -> Version:
         return oldest_that_serves(self.libraries)
 

@@ -45,11 +45,9 @@ def archive_package(listing: Listing) -> Package | None:
 def _folder_above_processor(library: Library, root: str) -> str:
     """Return kernels for kernels/gfx942/a.co, so that the file is judged together with kernels/gfx950/a.co."""
     folder = os.path.dirname(library.path)
-    for code in library.units[0].code[:1]:
-        while len(folder) > len(root) and alternatives.path_without_processor(
-            folder[len(root) :], code.target.processor
-        ):
-            folder = os.path.dirname(folder)
+    code = library.units[0].code
+    while code and alternatives.path_without_processor(folder[len(root) :], code[0].target.processor):
+        folder = os.path.dirname(folder)
     return folder
 
 
@@ -57,7 +55,11 @@ def _as_one(libraries: Sequence[Library]) -> Library:
     first = libraries[0]
     assert first.listing is not None
     files = first.listing.files
-    top = os.path.commonpath([each.path for each in libraries]) or os.curdir
+    folders = [each.path for each in libraries]
+    # The user may have named one by an absolute path and another by a relative one.
+    if len(set(map(os.path.isabs, folders))) > 1:
+        folders = list(map(files.real_path, folders))
+    top = os.path.commonpath(folders) or os.curdir
     real_top = files.real_path(top)
     homes = [first.package] if first.package else [files.location(real_top), files.location(os.path.dirname(real_top))]
     return joined(libraries, files.location(top)).but(homes=frozenset(homes))

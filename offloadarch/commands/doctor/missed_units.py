@@ -14,19 +14,21 @@ from offloadarch.judge.loads import Loading
 TargetList = frozenset[TargetId]
 
 
-def weigh(library: Library, answer: Loading) -> Literal["runs", "partly", "fails"]:
+def weigh(library: Library, gpu: TargetId, answer: Loading) -> Literal["runs", "partly", "fails"]:
     """Return what the units that a GPU misses mean for it.
 
     A list that lacks the GPU is the library's main one if it has more units than the GPU loads. The library then fails,
     unless it shows that those units are specialised: it has others in their place, or they hold only forms like sm_90a.
     """
+    if not answer.gaps:
+        return "runs"
+    if not answer.loaded or _is_held_back(gpu, answer):
+        return "fails"
     missed = _by_list(library, answer.gaps)
     loaded = _by_list(library, answer.loaded)
-    ready = _by_list(
-        library, (code for code, loads in answer.loaded.items() if not any(map(is_compiled_at_load, loads)))
-    )
-    if not loaded:
-        return "fails"
+    # Those from which the GPU loads machine code.
+    ready_sets = [code for code, loads in answer.loaded.items() if not any(map(is_compiled_at_load, loads))]
+    ready = _by_list(library, ready_sets)
     ready_code = list(map(_machine_code, ready))
     outweighing = [targets for targets, count in missed.items() if count >= ready.total()]
     # The units that `slim` has emptied no longer say whom they were for.
@@ -41,7 +43,7 @@ def weigh(library: Library, answer: Loading) -> Literal["runs", "partly", "fails
     return "partly"
 
 
-def is_held_back(gpu: TargetId, answer: Loading) -> bool:
+def _is_held_back(gpu: TargetId, answer: Loading) -> bool:
     """Return whether a unit is meant for this GPU, and something such as its mode or its driver stands in the way."""
     targets = {entry.target for code in answer.gaps for entry in code}
     is_named = any(target.processor == gpu.processor and not target.suffix for target in targets)

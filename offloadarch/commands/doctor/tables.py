@@ -68,12 +68,7 @@ def _failures(gpus: Sequence[GpuVerdict]) -> Iterator[str]:
     """Yield the worst failure on each GPU, and the fixes."""
     for each in gpus:
         if each.word == "fails":
-            worst = (
-                each.problems[0].reason
-                if each.problems
-                else f"{each.libraries[0].library.name}: {each.libraries[0].reason}."
-            )
-            yield " ".join([f"{each.machine.name}: {worst}", *each.fixes])
+            yield " ".join([f"{each.machine.name}: {each.worst_reason}.", *each.fixes])
 
 
 def _markdown_row(cells: Sequence[str]) -> str:

@@ -41,10 +41,8 @@ def choose(
         chosen = _for_torch(members, *torch, environment) if torch else None
         if torch and chosen:
             kept.append(chosen.but(role="needed"))
-            release, rest = (
-                f"{advice(torch[0]).build_title} {dotted(torch[1])}",
-                counted(len(members) - 1, "other build"),
-            )
+            release = f"{advice(torch[0]).build_title} {dotted(torch[1])}"
+            rest = counted(len(members) - 1, "other build")
             reason = f"by its name, {chosen.name} is the build for torch's {release}, so {rest} of it are left out."
             notes.append(Note("alternatives", str(chosen.location), reason))
         else:

@@ -82,8 +82,7 @@ def _with(library: Library, gpu: TargetId, runtime: Runtime) -> LibraryVerdict:
 
 
 def _of_answer(library: Library, gpu: TargetId, answer: Loading) -> LibraryVerdict:
-    is_held_back = missed_units.is_held_back(gpu, answer)
-    word = "fails" if is_held_back else missed_units.weigh(library, answer) if answer.gaps else "runs"
+    word = missed_units.weigh(library, gpu, answer)
     counts = f"{answer.units_without} of {library.code.total()} units"
     # With kpack, the code itself is in the files that are missing.
     if answer.missing_data and (word != "fails" or not all(data.project for data in library.kernel_data)):
@@ -93,7 +92,7 @@ def _of_answer(library: Library, gpu: TargetId, answer: Loading) -> LibraryVerdi
         return LibraryVerdict(library, "fails", f"in {counts}, {reason}" if answer.loads else reason, "code", answer)
     if answer.too_old:
         return LibraryVerdict(library, "fails", answer.too_old, "driver", answer)
-    doubts = [library.doubt, *(each.reason for each in answer.shortfalls if each.severity == "unknown")]
+    doubts = [library.doubt, *answer.doubts]
     if any(doubts):
         return LibraryVerdict(library, "unknown", "; ".join(filter(None, doubts)), answer=answer)
     if not library.code and not library.kernel_data:

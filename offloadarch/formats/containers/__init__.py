@@ -1,1 +1,1 @@
-"""Files that hold other files: folders, static archives, zip files and tar files."""
+"""Files that hold other files: folders, static archives, zip files, tar files and container images."""

@@ -1,1 +1,1 @@
-"""The formats of device code itself."""
+"""The formats of device code that vendors share, and the protocols of the vendors' own readers."""

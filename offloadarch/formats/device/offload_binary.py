@@ -26,7 +26,18 @@ class OffloadBinaryReader(CodeReader):
     sections = (".llvm.offloading", ".llvm.offloading.relocatable")
 
     def read_bundle(self, region: Region, section: str) -> Bundle:
-        return _read(region, section)
+        magic, version, size, first_entry, count = region.unpack(0, "<4sIQQQ", "an offload binary's header")
+        if magic != MAGIC:
+            raise Unreadable("it is corrupt: there is no offload binary where one should begin")
+        if version not in _STRING_ROWS:
+            raise Unreadable(f"an offload binary has version {version}: it is corrupt, or too new")
+        if version == 1:
+            count = 1  # the field holds the size of its only entry
+        if not 0 < count <= _MAX_ENTRIES or size < _HEADER_BYTES + count * _ENTRY_BYTES:
+            raise Unreadable(f"it is corrupt: an offload binary claims {count} entries in {size} bytes")
+        stored = region.part(0, size, "an offload binary")
+        images = tuple(_image(stored, first_entry + index * _ENTRY_BYTES, version) for index in range(count))
+        return Bundle("relocatable", stored, images, section)
 
 
 @cache
@@ -38,21 +49,6 @@ def all_readers() -> Mapping[str, CodeReader]:
 def bundles_of(vendor: str, region: Region, section: str) -> Iterator[Bundle]:
     """Yield the bundles that one of `all_readers` finds in a region."""
     return (bundle._replace(vendor=vendor) for bundle in all_readers()[vendor].read_bundles(region, section))
-
-
-def _read(region: Region, section: str) -> Bundle:
-    magic, version, size, first_entry, count = region.unpack(0, "<4sIQQQ", "an offload binary's header")
-    if magic != MAGIC:
-        raise Unreadable("it is corrupt: there is no offload binary where one should begin")
-    if version not in _STRING_ROWS:
-        raise Unreadable(f"an offload binary has version {version}: it is corrupt, or too new")
-    if version == 1:
-        count = 1  # the field holds the size of its only entry
-    if not 0 < count <= _MAX_ENTRIES or size < _HEADER_BYTES + count * _ENTRY_BYTES:
-        raise Unreadable(f"it is corrupt: an offload binary claims {count} entries in {size} bytes")
-    stored = region.part(0, size, "an offload binary")
-    images = tuple(_image(stored, first_entry + index * _ENTRY_BYTES, version) for index in range(count))
-    return Bundle("relocatable", stored, images, section)
 
 
 def _image(binary: Region, entry: int, version: int) -> Image:

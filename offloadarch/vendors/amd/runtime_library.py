@@ -26,7 +26,7 @@ class HipLibrary(RuntimeLibrary):
         return name.startswith(("libamdhip64", "amdhip64"))
 
     def release_at(self, real_path: str, torch: Mapping[str, Version]) -> Version | None:
-        """The release is in the file's name, but for PyTorch's copy."""
+        """Return the release in the file's name. PyTorch's copy has none there, so PyTorch is asked."""
         match = _FILE.match(os.path.basename(real_path))
         if match:
             return int(match[1]), int(match[2])

@@ -1,8 +1,8 @@
 """What `doctor` knows of CUDA: its drivers, and what NVIDIA's container runtime does with an image."""
 
-import operator
 import re
 from collections.abc import Callable, Mapping
+from operator import eq, ge, gt, le, lt, ne
 
 from offloadarch.core.advice import Advice, Trouble
 from offloadarch.core.catalog.model import dotted
@@ -17,7 +17,7 @@ _COMPAT_FOLDER = "/usr/local/cuda/compat"
 _COMPAT_DRIVER = re.compile(r"libcuda\.so\.([0-9]{3}\.[0-9.]+)")
 _GEFORCE = re.compile(r"geforce|gtx|titan|rtx.?[2-5]0[5-9]0", re.IGNORECASE)
 _CONDITION = re.compile(r"(cuda|driver|arch)([<>!]?=|[<>])([0-9]{1,9}(?:\.[0-9]{1,9})*)", re.IGNORECASE)
-_OPERATORS = {"=": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_OPERATORS = {"=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 class CudaAdvice(Advice):
@@ -34,7 +34,7 @@ class CudaAdvice(Advice):
     visibility_variable = "CUDA_VISIBLE_DEVICES"
 
     def starting(self, device: Device, machine: Machine, environment: Mapping[str, str]) -> Trouble:
-        """Of each requirement's alternatives, one must hold. An alternative is conditions with commas between them."""
+        """Check requirements such as "cuda>=12.4 brand=tesla,driver>=470": a space means "or", and a comma "and"."""
         release = machine.runtime("nvidia").release
         problems, doubts = [], []
         for variable, text in _requirements(environment).items():
@@ -87,13 +87,12 @@ def _holds(condition: str, device: Device, release: Version | None) -> bool | No
         return None
     subject, wanted = match[1].lower(), tuple(map(int, match[3].split(".")))
     branch = oldest_driver(release) if release else None
-    actual = {"cuda": release, "arch": facts(device.target_id).version, "driver": (branch,) if branch else None}[
-        subject
-    ]
+    versions = {"cuda": release, "arch": facts(device.target_id).version, "driver": (branch,) if branch else None}
+    actual = versions[subject]
     # Of the driver's own number, only the branch is known.
     if not actual or (subject == "driver" and wanted[1:] and wanted[:1] == actual):
         return None
-    return bool(getattr(operator, _OPERATORS[match[2]])((*actual, 0, 0)[:3], (*wanted, 0, 0)[:3]))
+    return bool(_OPERATORS[match[2]]((*actual, 0, 0)[:3], (*wanted, 0, 0)[:3]))
 
 
 PART = CudaAdvice()

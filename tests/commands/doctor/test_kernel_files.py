@@ -239,3 +239,12 @@ def test_kpacks_variables(packed, tmp_path, monkeypatch, variable, value, on_gfx
     verdict, _, fixes = only(packed)
     assert (verdict, only(packed, "gfx1100")[0]) == (on_gfx942, on_gfx1100)
     assert fixes == ((f"Unset {variable}.",) if verdict == "fails" else ())
+
+
+def test_a_packages_loose_files_may_be_named_by_relative_and_absolute_paths(nvidia, tmp_path, monkeypatch):
+    names = ["p/a/k.cubin", "p/b/k.cubin"]
+    write_bytes(tmp_path, dict.fromkeys(names, (nvidia / "k.cubin").read_bytes()))
+    write_bytes(tmp_path, {"p-1.dist-info/RECORD": "\n".join(names).encode()})
+    monkeypatch.chdir(tmp_path)
+    (report,) = offloadarch.doctor(["p/a", tmp_path / "p/b"], runs_on="b200").gpus
+    assert [(each.file, each.verdict) for each in report.libraries] == [(str(tmp_path / "p"), "runs")]

@@ -53,7 +53,7 @@ class KpackArchives:
         return self._matches[pattern]
 
     def _expanded(self, pattern: str) -> Iterator[tuple[str, bool]]:
-        """The loader never tries an archive that is named for a family, such as gfx110X."""
+        """Yield each path, and whether the loader tries it. It tries none that is named for a family, as gfx110X."""
         before, placeholder, after = pattern.partition(_PLACEHOLDER)
         if not placeholder:
             yield pattern, True

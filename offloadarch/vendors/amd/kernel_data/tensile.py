@@ -161,12 +161,10 @@ class TensileFiles(KernelFolder):
 
     def _check_index(self, folder: str, index: str, processor: str, xnack: bool | None) -> Shortfall | None:
         path = os.path.join(folder, index)
+        if not tensile_names.is_lazy_index(index):
+            return self._check_any_code(folder, processor, xnack)
         try:
-            parts = (
-                tensile_names.parts(self._files.read(path), index)
-                if tensile_names.is_lazy_index(index)
-                else frozenset()
-            )
+            parts = tensile_names.parts(self._files.read(path), index)
         except Unreadable as error:
             return Shortfall(f"can't read its index {self._files.location(path)}: {error}", "unknown")
         if not parts:
@@ -183,9 +181,9 @@ class TensileFiles(KernelFolder):
 
     def _check_any_code(self, folder: str, processor: str, xnack: bool | None) -> Shortfall | None:
         """With an index that names no files, the library loads each code object that has the processor in its name."""
-        other_mode = {True: "xnack-", False: "xnack+", None: "/"}[xnack]
         for name in self._files.names(folder):
-            if processor in name and name.endswith("co") and other_mode not in name:
+            is_for_other_mode = xnack is not None and ("xnack-" if xnack else "xnack+") in name
+            if processor in name and name.endswith("co") and not is_for_other_mode:
                 return None
         return Shortfall(f"{self._files.location(folder)} has an index for {processor}, but none of its code")
 
@@ -210,9 +208,8 @@ class _RedirectedTensileFiles(TensileFiles):
         reason = f"{self._variable} is set{'' if self._value else ' and empty'}, and {shortfall.reason}"
         if self._usual._check(processor, xnack) is None:
             return shortfall._replace(reason=reason, fix=f"Unset {self._variable}.")
-        fix = (
-            f"Set {self._variable} to the folder that holds {self.project}'s {tensile_names.index_files(processor)[0]}."
-        )
+        index = tensile_names.index_files(processor)[0]
+        fix = f"Set {self._variable} to the folder that holds {self.project}'s {index}."
         return shortfall._replace(reason=reason, fix=fix)
 
     def _belongs_to_another(self, processor: str, xnack: bool | None) -> Shortfall | None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from offloadarch.core.target_id import TargetId
 from offloadarch.formats.hosts.elf import ET_REL, Elf
 from offloadarch.formats.io.limits import Unreadable
-from offloadarch.formats.io.region import Region
+from offloadarch.formats.io.region import in_memory
 from offloadarch.formats.model import Image
 
 # A cubin with no code is smaller than this.
@@ -42,7 +42,8 @@ def image(elf: Elf) -> Image:
     return Image(str(own), own, region.size, region, stored_size=region.size, flaw="unlinked" if is_unlinked else "")
 
 
-def is_empty(cubin: Region) -> bool:
-    """Return whether a cubin has neither functions nor variables."""
-    elf = Elf(cubin)
+@lru_cache(maxsize=256)
+def is_empty(cubin: bytes) -> bool:
+    """Return whether a cubin has neither functions nor variables. A library may repeat one a thousand times."""
+    elf = Elf(in_memory(cubin))
     return elf.has_sections and not any(elf.named(_CODE_OR_VARIABLES))

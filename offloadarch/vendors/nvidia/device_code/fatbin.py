@@ -71,7 +71,7 @@ def is_stub(fatbin: Bundle) -> bool:
     if largest is None or max(largest.size, largest.stored.size) >= cubin.MAX_EMPTY_BYTES:
         return fatbin.is_from_device_link
     try:
-        return cubin.is_empty(largest.open())
+        return cubin.is_empty(largest.read())
     except (Unreadable, OffloadArchError):
         return False
 
