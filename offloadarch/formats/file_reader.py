@@ -59,6 +59,8 @@ class WalkOptions(NamedTuple):
     skips_bitcode: bool = False
     # What inflates archives. The commands that no build runs give zlib-ng.
     zlib: ModuleType = zlib
+    # Whether a second process may share the work. Only the command line allows it, as other programs are not ours.
+    may_start_a_process: bool = False
 
 
 class _Position(NamedTuple):

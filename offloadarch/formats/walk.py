@@ -6,6 +6,7 @@ OverLimit is raised.
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from offloadarch.formats import file_names, sifting
@@ -20,6 +21,7 @@ from offloadarch.formats.model import BuiltFile, Location
 from offloadarch.support.progress import Progress
 
 _DEFAULT_OPTIONS = WalkOptions()
+_FILES_WORTH_A_PROCESS = 2000
 
 
 class ImageFiles(NamedTuple):
@@ -128,7 +130,8 @@ class Walk:
         unread = [path for path in paths if path not in self._read_on_disk]
         first = dict.fromkeys(filter(file_names.promises_a_format, unread))
         others = [path for path in unread if path not in first]
-        with sifting.in_background(others) as is_plain:
+        is_shared = self._options.may_start_a_process and len(others) >= _FILES_WORTH_A_PROCESS
+        with sifting.in_background(others) if is_shared else nullcontext(sifting.is_plain) as is_plain:
             for path in self._progress([*first, *others]):
                 self._read_on_disk[path] = self._reader.on_disk(path) if path in first or not is_plain(path) else None
 

@@ -25,11 +25,13 @@ def doctor(request: DoctorRequest) -> Diagnosis:
     return examine(request)[0]
 
 
-def examine(request: DoctorRequest, progress: Progress = iter) -> tuple[Diagnosis, list[GpuVerdict]]:
+def examine(
+    request: DoctorRequest, progress: Progress = iter, may_start_a_process: bool = False
+) -> tuple[Diagnosis, list[GpuVerdict]]:
     """Return the result, and the verdicts that it was made from, in the order in which the machines were given."""
     load_catalog()
     machines, notes = _machines(request)
-    search = InstallationSearch([*request.paths, *request.since], request.ignore, progress)
+    search = InstallationSearch([*request.paths, *request.since], request.ignore, progress, may_start_a_process)
     places = [request.paths or default_places(machine) for machine in machines]
     installations = {paths: search.under(paths) for paths in dict.fromkeys(places)}
     verdicts = _verdicts(machines, [installations[paths] for paths in places])

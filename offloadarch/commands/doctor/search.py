@@ -54,14 +54,22 @@ def _python_environment() -> list[str]:
 class InstallationSearch:
     """Searches any number of sets of paths, and reads each file once."""
 
-    def __init__(self, named: Sequence[str], ignore: Sequence[str], progress: Progress) -> None:
+    def __init__(
+        self, named: Sequence[str], ignore: Sequence[str], progress: Progress, may_start_a_process: bool
+    ) -> None:
         self.notes: list[Note] = []
         self._named = named
         # A pattern may match the end of a path, or a folder on the way.
         forms = [form for glob in ignore for form in (f"*/{glob.strip('/')}", f"*/{glob.strip('/')}/*")]
         self._ignore = re.compile("|".join(map(translate, forms))) if forms else None
         self._ignored: set[Location] = set()
-        options = WalkOptions(self._is_ignored, searches_data=True, skips_bitcode=True, zlib=zlib_ng)
+        options = WalkOptions(
+            self._is_ignored,
+            searches_data=True,
+            skips_bitcode=True,
+            zlib=zlib_ng,
+            may_start_a_process=may_start_a_process,
+        )
         self._walk = reading.new_walk(named, options, progress)
         self._finder = LibraryFinder(self._walk, os.environ, named)
         # Most files that a folder's programs need are not for the GPU.

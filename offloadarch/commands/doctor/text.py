@@ -24,7 +24,7 @@ _MOST_LINES, _MOST_NOTES = 12, 4
 
 
 def run(request: DoctorRequest) -> None:
-    found, gpus = examine(request, partial(output.with_progress, label="reading"))
+    found, gpus = examine(request, partial(output.with_progress, label="reading"), may_start_a_process=True)
     notes = found.details if request.all else found.details[:_MOST_NOTES]
     output.notes(notes)
     if len(notes) < len(found.details):
