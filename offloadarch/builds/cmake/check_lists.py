@@ -133,7 +133,10 @@ def _check_own_options(project: CMakeProject, member: CompiledTarget, strict: bo
     """Report the sources whose options add to their list, take from it, or try in vain to narrow it."""
     by_result: dict[str, list[str]] = {}
     for path, each in member.own.sources.items():
-        if each.given and (each.built != each.given or each.named not in (frozenset(), each.given)):
+        if path in member.own.in_groups and each.given and not each.named <= each.given:
+            text = f"{os.path.basename(path)} has its group's list, but its options name {_as_list(each.named)}."
+            project.plan.report(f"{text} Remove those options.", strict)
+        elif each.given and (each.built != each.given or each.named not in (frozenset(), each.given)):
             built, given = _as_list(each.built) or "the compiler's default", _as_list(each.given)
             result = f"{built}, and not for the list, {given}" if built != given else f"the whole list, {given}"
             by_result.setdefault(result, []).append(os.path.relpath(path, member.own.home.path))

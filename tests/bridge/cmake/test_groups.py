@@ -136,6 +136,19 @@ def test_a_group_is_not_dropped_when_the_user_turns_the_list_off(work):
     assert "has no list to take a part of" in output
 
 
+def test_a_groups_source_that_names_gpus_itself_is_reported(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT 8.6 9.0)
+        enable_language(CUDA)
+        add_library(k a.cu)
+        set_source_files_properties(b.cu PROPERTIES COMPILE_FLAGS "-gencode arch=compute_86,code=sm_86")
+        offloadarch_sources(k SOURCES b.cu BUILT_AS 9.0)
+    """
+    output = CMakeProject(work, body, files=TWO_CUDA_KERNELS).configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}")
+    assert "b.cu has its group's list, but its options name sm_86" in output
+
+
 def test_a_group_that_no_gpu_compiler_gets_is_reported(work):
     body = (
         f"{FIND}offloadarch_select(DEFAULT gfx942 COMPILER none)\nadd_library(a)\noffloadarch_sources(a SOURCES b.cpp)"
