@@ -1,13 +1,16 @@
+import os
 import random
 import re
 import shutil
 import struct
 import zlib
+from types import SimpleNamespace
 
 import pytest
 
 from helpers import bundled, compile_hip, listed_by_bundler, run, system_file, tool
 from offloadarch import OffloadArchError
+from offloadarch.formats import walk
 from offloadarch.formats.io import streams
 from offloadarch.judge import reading
 
@@ -190,3 +193,18 @@ def test_no_size_is_trusted(tmp_path, data):
     (tmp_path / "file").write_bytes(data)
     with pytest.raises(OffloadArchError, match="corrupt"):
         read(tmp_path / "file")
+
+
+def test_files_whose_folder_gives_them_one_inode_are_all_listed(tmp_path, monkeypatch):
+    """libfuse does that unless it is told otherwise."""
+    for name in ("a.ptx", "b.ptx"):
+        (tmp_path / name).write_text(".version 7.0\n.target sm_80\n")
+    os.link(tmp_path / "a.ptx", tmp_path / "c.ptx")
+    entries = [
+        SimpleNamespace(name=each.name, path=each.path, is_file=each.is_file, inode=lambda: 0xFFFFFFFF)
+        for each in os.scandir(tmp_path)
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", lambda _: entries)
+        found = walk.read_path(str(tmp_path))
+    assert [file.location.name for file in found] == ["a.ptx", "b.ptx"]

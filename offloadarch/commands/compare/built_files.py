@@ -110,6 +110,9 @@ def _files(paths: Sequence[str]) -> Iterator[BuiltFile]:
         for file in files:
             if file.damage:
                 raise failure("bad-file", file.location, f"can't read {file.location}: {file.damage}.")
+            if file.kpack_reference and not any(each.kind == "kpack" for each in files):
+                reason = f"{file.location} has had its code moved into kpack archives."
+                raise failure("unread", file.location, reason, "Name those in its place.")
             identity = (os.path.realpath(file.location.path), file.location.members, file.region.span)
             if identity not in seen:
                 seen.add(identity)

@@ -23,7 +23,9 @@ def files(top: str, is_wanted: Callable[[str], bool]) -> list[str]:
     link to nothing is passed over.
     """
     found: list[str] = []
-    seen: set[tuple[int, int]] = set()
+    # Each is known by its device and its inode.
+    folders: set[tuple[int, int]] = set()
+    first_names: dict[tuple[int, int], str] = {}
     pending = [top]
     # Links wait until the end, so that a file which is in the folder goes by its own name.
     links: list[str] = []
@@ -32,10 +34,10 @@ def files(top: str, is_wanted: Callable[[str], bool]) -> list[str]:
         path = pending.pop() if pending else links.pop()
         try:
             status = os.stat(path)
-            if (status.st_dev, status.st_ino) in seen or (path != top and _CMAKES_OWN.search(path)):
+            if (status.st_dev, status.st_ino) in folders or (path != top and _CMAKES_OWN.search(path)):
                 continue
             if stat.S_ISDIR(status.st_mode):
-                seen.add((status.st_dev, status.st_ino))
+                folders.add((status.st_dev, status.st_ino))
                 entries = sorted(os.scandir(path), key=operator.attrgetter("name"))
                 count += len(entries)
                 check_count(count, top)
@@ -47,8 +49,10 @@ def files(top: str, is_wanted: Callable[[str], bool]) -> list[str]:
             else:
                 files = [(path, status.st_ino)] if stat.S_ISREG(status.st_mode) else []
             for file, number in files:
-                if (status.st_dev, number) not in seen and is_wanted(file):
-                    seen.add((status.st_dev, number))
+                first = first_names.get((status.st_dev, number))
+                # On FUSE and overlay file systems, a folder may give different files the same number.
+                if not (first and os.path.samefile(first, file)) and is_wanted(file):
+                    first_names.setdefault((status.st_dev, number), file)
                     found.append(file)
         except OSError as error:
             if error.errno not in LEADS_NOWHERE:

@@ -7,7 +7,7 @@ import re
 import pytest
 
 import offloadarch
-from helpers import BARE, PRELUDE, cli, compile_hip, cuobjdump, run, script, system_file, tool, write
+from helpers import BARE, PRELUDE, cli, compile_hip, cuobjdump, kpack_library, run, script, system_file, tool, write
 from offloadarch.core import plugins
 from offloadarch.core.catalog import occupancy
 
@@ -264,7 +264,10 @@ def test_bad_files_are_never_the_same(fat, work):
     whole = fat.read_bytes()
     (work / "cut.o").write_bytes(whole[: len(whole) // 2])
     (work / "notes.o").write_bytes(whole.replace(b"amdhsa.kernels", b"\xc1" * 14))
+    kpack_library(fat, work / "mixed/moved.o")
+    (work / "mixed/whole.o").write_bytes(whole)
     causes = {
+        "mixed": "moved into kpack archives",
         "lone.o": "no pair to compare",
         "rdc.o": "not linked",
         "cut.o": "can't read",

@@ -169,7 +169,7 @@ def test_the_order():
     assert found[1][1:3] == ("unknown", "it is cut")
 
 
-def test_one_machines_foundis_not_anothers():
+def test_one_machines_verdict_is_not_anothers():
     installation = Installation([library("sm_80", runtime_major=13)])
     results = [
         installation.works(target("sm_80"), machine("sm_80", driver=driver)) for driver in ("13.0", "12.2", "13.0")
