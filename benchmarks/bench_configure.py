@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from timing import OFFLOADARCH, medians, report, run
+from timing import OFFLOADARCH, Command, medians, report, run
 
 TARGETS = "gfx900;gfx906;gfx908;gfx90a;gfx942;gfx950;gfx1030;gfx1100;gfx1101;gfx1102;gfx1200;gfx1201"
 FLAGS = ["-nogpulib", "-D__AMDGCN_WAVEFRONT_SIZE=64"]
@@ -85,7 +85,7 @@ def main() -> None:
         print("Added to a cold configure (the peer compiles HIP's headers for each target):")
         report({label: statistics.median(times[label] for times in rounds) for label in CALLS}, "offloadarch_select")
 
-        commands = {
+        commands: dict[str, Command] = {
             "python -c pass": [sys.executable, "-c", "pass"],
             "without": project(folder / "without", "", "CXX", package),
             "with": project(
