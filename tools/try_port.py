@@ -64,11 +64,15 @@ class Trial(NamedTuple):
         return offloadarch.audit(folder, targets="gfx950", like="gfx942", compiler=self.clang, fix=True)
 
 
+def _leaves_only_strings(result: Audit) -> bool:
+    return all("matches the name" in finding.message for finding in result.findings if finding.level == "error")
+
+
 def rocprim(trial: Trial) -> Iterator[Check]:
     headers = Path(shutil.copytree(trial.source, trial.scratch / "rocprim"))
     yield "a sort does not compile for gfx950", not trial.compiles(SORT, "gfx950")
     yield "audit says so", not offloadarch.audit(headers, targets="gfx950")
-    yield "--fix --like leaves no error", bool(trial.port(headers))
+    yield "--fix --like leaves only strings to you", _leaves_only_strings(trial.port(headers))
     yield "the sort then compiles", trial.compiles(SORT, "gfx950")
 
 
@@ -90,7 +94,7 @@ def ck(trial: Trial) -> Iterator[Check]:
         f"it compiles for gfx950 once that is added where --like leaves it to you: {places}",
         trial.compiles(BUFFER, "gfx950"),
     )
-    yield "audit then finds no error", bool(trial.port(headers))
+    yield "audit then reports only strings", _leaves_only_strings(trial.port(headers))
 
 
 def _add_gfx950(path: Path, line: int) -> None:

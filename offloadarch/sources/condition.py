@@ -9,11 +9,13 @@ from offloadarch.core import catalog
 from offloadarch.sources import expression, target_sets, values
 from offloadarch.sources.macros import Macro
 from offloadarch.sources.target_sets import NO_TARGETS, TargetSet
-from offloadarch.sources.values import Unknown, Value, is_about_targets
+from offloadarch.sources.values import WORD_FOR_TARGETS, Unknown, Value
 
 _LIKE_A_PROCESSOR_MACRO = re.compile(r"__gfx(?:(?:[6-9]|[1-9][0-9])[0-9a-f]{2}|[0-9_]+_generic)_{0,3}", re.IGNORECASE)
 # A comparison with a number counts as a part of a macro's name, so that it does not matter which number that is.
-_OTHER_MACRO = re.compile(r"\b(?!(?:defined|or|and|not)\b|__gfx)[A-Za-z_]\w*(?: *[<>=]=? *[0-9]\w*)?")
+_OTHER_MACRO = re.compile(
+    rf"\b(?!(?:defined|or|and|not)\b|\w*?{WORD_FOR_TARGETS.pattern})[A-Za-z_]\w*(?: *[<>=]=? *[0-9]\w*)?", re.ASCII
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +51,7 @@ def anonymous(text: str) -> str:
     letters: dict[str, str] = {}
 
     def rename(found: re.Match[str]) -> str:
-        macro = found[0]
-        if is_about_targets(macro):
-            return macro
-        return letters.setdefault(macro, string.ascii_letters[len(letters)]) * len(macro)
+        return letters.setdefault(found[0], string.ascii_letters[len(letters)]) * len(found[0])
 
     try:
         return _OTHER_MACRO.sub(rename, text)

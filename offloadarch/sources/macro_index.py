@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from offloadarch.core import catalog
-from offloadarch.sources.declarations import bodies_in, used_in
-from offloadarch.sources.guard import Branch, Definition, Point
+from offloadarch.sources.declarations import Body, bodies_in, used_in
+from offloadarch.sources.guard import Branch, Definition, Guard, Point
 from offloadarch.sources.project import Project, reachable
 from offloadarch.sources.source_file import NAME, CodeFile
 
@@ -32,6 +32,8 @@ class MacroIndex:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.walks = {walk.source: walk for walk in project.walks.values()}
+        self._bodies: dict[str, list[tuple[CodeFile, int, int]]] = defaultdict(list)
+        self._with_bodies: set[CodeFile] = set()
 
     @cached_property
     def definitions(self) -> dict[str, list[Definition]]:
@@ -62,10 +64,30 @@ class MacroIndex:
     @catalog.derived
     def code_named(self, name: str, user: CodeFile) -> list[CodePiece]:
         """Return the code of the macros, functions and classes that a name in a file may stand for."""
+        self._read_bodies_for(user)
         macros = [(each.point.source, each.body_start, each.end) for each in self.definitions.get(name, ())]
         spans = [*macros, *self._bodies.get(name, ())]
         visible = [span for span in spans if self.project.are_compiled_together(span[0], user)]
-        return [piece for span in visible or macros for piece in self._pieces(*span)]
+        return [
+            piece
+            for span in sorted(visible or macros, key=lambda span: (span[0].path, span[1]))
+            for piece in self._pieces(*span)
+        ]
+
+    def is_visible(self, name: str, declared: Guard, user: Guard) -> bool:
+        """Return whether a name that one guard declares is in scope in another, of the same translation unit."""
+        inner = self._body_around(declared)
+        if inner is None or name in self.definitions:
+            return True
+        if not inner.is_function:
+            return name not in inner.names  # a constructor does not declare its class
+        return user.source is declared.source and inner.start <= user.branches[0].end <= inner.end
+
+    @catalog.derived
+    def _body_around(self, guard: Guard) -> Body | None:
+        start, end = guard.branches[0].directive.at, guard.branches[-1].end
+        bodies = bodies_in(guard.source.code)
+        return next((b for b in bodies if end < b.end and guard.source.code.find("{", b.start) < start), None)
 
     @catalog.derived
     def _pieces(self, source: CodeFile, start: int, end: int) -> list[CodePiece]:
@@ -119,13 +141,14 @@ class MacroIndex:
                 by_includer[point.source].append((point, file))
         return dict(by_includer)
 
-    @cached_property
-    def _bodies(self) -> dict[str, list[tuple[CodeFile, int, int]]]:
-        by_name = defaultdict(list)
-        for source in self.walks:
-            for name, start, end in bodies_in(source.code):
-                by_name[name].append((source, start, end))
-        return by_name
+    @catalog.derived
+    def _read_bodies_for(self, user: CodeFile) -> None:
+        """Add the functions and classes of the files that are compiled with this one."""
+        for source in self.with_their_includes(self.project.includers(user)) - self._with_bodies:
+            self._with_bodies.add(source)
+            for body in bodies_in(source.code):
+                for name in body.names:
+                    self._bodies[name].append((source, body.start, body.end))
 
     @cached_property
     def _macros_using(self) -> dict[str, set[str]]:

@@ -62,7 +62,7 @@ class Macro:
 
 def macros_in(text: str, known: Mapping[str, Macro]) -> tuple[Macro, ...]:
     """Return the macros in a text that differ between targets, each once. `known` has the project's own."""
-    if not known and "OFFLOADARCH_" not in text:
+    if "OFFLOADARCH_" not in text and (not known or known.keys().isdisjoint(NAME.findall(text))):
         return ()
     of_header = header_macros()
     names = dict.fromkeys(NAME.findall(text))

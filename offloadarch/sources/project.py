@@ -41,7 +41,7 @@ class _Paused(NamedTuple):
 
 class Project:
     def __init__(self, paths: Sequence[str], notes: list[Note], edited: Mapping[str, str] | None = None) -> None:
-        """`paths` are the audited files. FoundFiles that they include are walked too, but are not the project's own.
+        """`paths` are the audited files. Files that they include are walked too, but are not the project's own.
 
         `edited` has texts to take in place of the files' own, by path.
         """
@@ -50,8 +50,8 @@ class Project:
         self._audited = {os.path.realpath(path): path for path in sorted(paths, key=os.path.islink, reverse=True)}
         # The #includes that bring each file.
         self.inclusions: dict[CodeFile, list[Point]] = {}
-        # The names in `#include "..."` that were not found, each with the files that ask for it.
-        self.missing_headers: dict[str, set[CodeFile]] = defaultdict(set)
+        # The names in each file's `#include "..."` that were not found.
+        self.missing_headers: dict[CodeFile, list[str]] = defaultdict(list)
         self._notes = notes
         self._edited = edited or {}
         self._unreadable: set[str] = set()
@@ -82,7 +82,7 @@ class Project:
                 if header in self.walks:
                     self.inclusions.setdefault(self.walks[header].source, []).append(include.point)
             elif include.is_quoted:
-                self.missing_headers[include.name].add(top.walk.source)
+                self.missing_headers[top.walk.source].append(include.name)
 
     def own_walks(self) -> list[FileWalk]:
         return [walk for real_path, walk in self.walks.items() if real_path in self._audited]
@@ -107,7 +107,7 @@ class Project:
 
         A file that does not seem to include the definition may still see it, unless it has one of its own.
         """
-        testers = self._testers.get(name, ())
+        testers = sorted(self._testers.get(name, ()), key=lambda branch: branch.source is not definer)
         return [
             branch
             for branch in testers
@@ -123,6 +123,7 @@ class Project:
         """Return this file and all that include it, directly or not."""
         return reachable([source], lambda file: (point.source for point in self.inclusions.get(file, ())))
 
+    @catalog.derived
     def are_compiled_together(self, one: CodeFile, other: CodeFile) -> bool:
         return one is other or not self.includers(one).isdisjoint(self.includers(other))
 

@@ -4,6 +4,7 @@ Text is held as Latin-1, in which each byte is one character. An offset in the t
 an edit keeps all other bytes, whatever the file's encoding is.
 """
 
+import os
 import re
 from array import array
 from bisect import bisect_right
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 MAX_BYTES = 128 << 20
 
-NAME = re.compile(r"\b[A-Za-z_]\w*")
+NAME = re.compile(r"\b[A-Za-z_]\w*", re.ASCII)
 # Stands for each character of a backslash and its line break, which join two lines without even a space.
 SPLICE = "\x01"
 
@@ -87,9 +88,10 @@ class TextFile:
     def place(self, offset: int) -> Place:
         line = self.line(offset)
         line_start = self._line_starts[line - 1]
+        if self.text.isascii():
+            return Place(self.path, line, offset - line_start + 1)
         decoded_from = max(line_start, offset - _DECODED_FOR_COLUMN)
-        characters_before = decoded_from - line_start + len(decoded(self.text[decoded_from:offset]))
-        return Place(self.path, line, characters_before + 1)
+        return Place(self.path, line, decoded_from - line_start + len(decoded(self.text[decoded_from:offset])) + 1)
 
     def silences(self, start: int, end: int, rule: str) -> bool:
         """Return whether a comment on the lines of this span, or alone on the line above, says to ignore the rule."""
@@ -158,7 +160,7 @@ def decoded(text: str) -> str:
 def read(path: str) -> bytes:
     """Return a file's bytes. Raises OSError, or ValueError if it is no text that we can read."""
     with open(path, "rb") as file:
-        data = file.read(MAX_BYTES + 1)
+        data = file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1)  # a pipe has no size
     if len(data) > MAX_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     if b"\0" in data:

@@ -7,13 +7,9 @@ from typing import NamedTuple
 from offloadarch.sources import expression, target_sets
 from offloadarch.sources.target_sets import NO_TARGETS, Target, TargetSet
 
-_WORD_FOR_TARGETS = re.compile("gfx|generic|rdna|cdna|navi|offloadarch")
+# In a macro's name, such as MY_GFX11, these suggest that it is a project's own way to cover a target.
+WORD_FOR_TARGETS = re.compile("(?i:gfx|generic|rdna|cdna|navi|offloadarch)")
 _LONGEST_TEXT = 200
-
-
-def is_about_targets(name: str) -> bool:
-    """Return whether a macro's name, such as MY_GFX11, suggests that it is a project's own way to cover a target."""
-    return bool(_WORD_FOR_TARGETS.search(name.lower()))
 
 
 class Unknown(NamedTuple):
@@ -25,7 +21,7 @@ class Unknown(NamedTuple):
 
     @staticmethod
     def named(text: str) -> "Unknown":
-        return Unknown(text, is_about_targets(text))
+        return Unknown(text, bool(WORD_FOR_TARGETS.search(text)))
 
     @staticmethod
     def made_of(operation: str, *operands: "Result") -> "Unknown":

@@ -12,7 +12,7 @@ Level = Literal["error", "warning"]
 RULES = {
     "generic-missed": "A generic target takes another branch than its members",
     "sibling-missed": "A list leaves out a processor of the same architecture and capabilities",
-    "like-missed": "A new processor takes another branch than the older one that it is like",
+    "like-missed": "A guard or a string treats a new processor differently from the older one that it is like",
     "unhandled-target": "A target runs into an #error, or uses a macro that is left undefined for it",
     "bad-asm": "A target comes to inline assembly that does not assemble for it",
     "no-such-macro": "No compiler defines this macro",

@@ -11,6 +11,7 @@ from math import prod
 from typing import NamedTuple
 
 MAX_GUESSES = 5000
+FOREIGN_OPERAND = "it has an operand of a kind that is not AMD's usual one"
 
 # In registers. Most instructions take only the narrow ones, so those are tried first.
 _NARROW_WIDTHS = (1, 2, 4)
@@ -89,7 +90,7 @@ def _kind(number: int, operands: Sequence[Operand]) -> str:
         return letters
     if len(letters) == 1 and letters in _IMMEDIATE_CONSTRAINTS:
         return expression if _INTEGER.fullmatch(expression) else "i"
-    raise UnknownAssembly("it has an operand of a kind that is not AMD's usual one")
+    raise UnknownAssembly(FOREIGN_OPERAND)
 
 
 def _spellings(kind: str, position: int, narrow_only: bool) -> Iterator[str]:

@@ -92,6 +92,7 @@ def test_the_catalog_knows_which_registers_assemble():
             assert is_refused == bool(assembler.rejection(target, read)), (target, read)
 
 
+@pytest.mark.slow
 def test_the_catalog_knows_which_targets_have_the_same_instructions():
     """Random bytes, disassembled for a model, give a wide sample of its instructions."""
     dice = random.Random(26)

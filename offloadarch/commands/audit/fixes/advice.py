@@ -66,8 +66,7 @@ class Adviser:
 
 
 def _edit(branch: Branch, new: NewCondition) -> TextEdit:
-    place = branch.place if new.start == branch.directive.start else branch.source.place(new.start)
-    return TextEdit(*place, new.start, branch.directive.end - new.start, decoded(new.text))
+    return TextEdit(*branch.source.place(new.start), new.start, branch.directive.end - new.start, decoded(new.text))
 
 
 def _every_obstacle(move: Move) -> str | None:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from offloadarch.commands.audit.assembly_judge import NO_COMPILER, AssemblyJudge
 from offloadarch.commands.audit.fixes.move import Need, Obstacle
-from offloadarch.compilers.assembly.assembler_facts import has_instruction_of, inherited_instructions
+from offloadarch.compilers.assembly.assembler_facts import has_instruction_of
+from offloadarch.compilers.assembly.assembler_input import FOREIGN_OPERAND
 from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 from offloadarch.sources.guard import Point
@@ -15,6 +16,7 @@ from offloadarch.sources.inline_assembly import AssemblyFinder, Statement
 from offloadarch.sources.target_sets import Target
 
 BUILTIN = re.compile(r"__builtin_amdgcn_\w+")
+_MNEMONIC = re.compile(r"[a-zA-Z]+_")
 
 
 class InstructionCheck:
@@ -44,8 +46,7 @@ class InstructionCheck:
             self._judge.prepare(dict.fromkeys((target, model), self._finder.statements(model)))
             self._is_prepared = True
         # Helpers have assembly for the host and for NVIDIA too, which neither of the two comes to.
-        is_like_model = model in inherited_instructions(target)
-        if is_in_helper and ((statement.unread and is_like_model) or self._judge.is_refused(statement, model)):
+        if is_in_helper and (_is_foreign(statement) or self._judge.is_refused(statement, model)):
             return None
         place = statement.point.place
         fault = self._judge.fault(statement, target, model)
@@ -68,6 +69,12 @@ class InstructionCheck:
         return self._judge.lacking_builtins(names, self._target, self._model)
 
 
+def _is_foreign(statement: Statement) -> bool:
+    if statement.unread:
+        return statement.unread == FOREIGN_OPERAND
+    return not any(_MNEMONIC.match(instruction.text) for instruction in statement.instructions)
+
+
 @catalog.derived
 def lacking_for(name: str, target: Target, model: Target, is_assembled: bool = False) -> str | None:
     """Return what the model has and the target lacks, in words, if a name hints that it is needed.
@@ -75,7 +82,7 @@ def lacking_for(name: str, target: Target, model: Target, is_assembled: bool = F
     If the name is that of an instruction which assembles for the target, only a change in its meaning counts.
     """
     name = "wave" if name == str(catalog.processor(model).wave) else name.lower()
-    for word, lacking in _lacking_by_word(target, model).items():
+    for word, lacking in lacking_by_word(target, model).items():
         if word in name and (lacking.changes_meaning or not is_assembled):
             return lacking.summary
     return None
@@ -88,7 +95,7 @@ class _Lacking(NamedTuple):
 
 
 @catalog.derived
-def _lacking_by_word(target: Target, model: Target) -> dict[str, _Lacking]:
+def lacking_by_word(target: Target, model: Target) -> dict[str, _Lacking]:
     """Return the parts of names that hint at something which the model has and the target lacks."""
     new, old = catalog.processor(target), catalog.processor(model)
     found = dict.fromkeys(new.lost_builtins, _Lacking("a builtin of its siblings"))

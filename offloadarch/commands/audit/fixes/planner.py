@@ -8,14 +8,14 @@ With `--like`, the user names the model. A guard that already names the target i
 No move then changes what a guard picks, if that is only a value.
 """
 
-from collections.abc import Callable, Container, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, partial
 from itertools import filterfalse
 
 from offloadarch.commands.audit.aims import Port
 from offloadarch.commands.audit.assembly_judge import AssemblyJudge
 from offloadarch.commands.audit.fixes import sites
-from offloadarch.commands.audit.fixes.branch_contents import BranchReader
+from offloadarch.commands.audit.fixes.branch_contents import BranchReader, CodeContents
 from offloadarch.commands.audit.fixes.move import Move
 from offloadarch.commands.audit.fixes.ties import Tie
 from offloadarch.commands.audit.fixes.value_guards import ValueGuards
@@ -49,7 +49,7 @@ class MovePlanner:
         self.reader = cache(partial(BranchReader, finder, judge))
         self.protection = protection
         self.port = port
-        self.value_guards: Container[Guard] = ValueGuards(finder.index, *port) if port else ()
+        self.picks_value: Callable[[Guard], bool] = ValueGuards(finder, *port).picks_value if port else lambda _: False
         self._planned: dict[tuple[Guard, Target], Move] = {}
 
     def plan(self, guard: Guard, target: Target) -> Move:
@@ -113,8 +113,8 @@ class _Follower:
             for branch in guard.branches:
                 if branch.macros or self._target in branch.may_enter or self._model in branch.may_enter:
                     self.guards += filter(self._is_new, self._tied_to(branch))
-            for name in sorted(self._reader.ties.one_sided.get(guard, ())):
-                self.guards += filter(self._is_new, self._required("uses for the target", name, guard.source))
+            if names := self._reader.ties.one_sided.get(guard):
+                self.guards += filter(self._is_new, self._required("uses for the target", names, guard))
 
     def _is_settled(self, guard: Guard) -> bool:
         return self._planner.port is not None and self._target in guard.chain.listed
@@ -149,25 +149,26 @@ class _Follower:
 
     def _enter(self, branch: Branch) -> Iterator[Guard]:
         """Note what the target meets in a branch. Yield its nested guards, and those that decide on what it uses."""
-        contents, source = self._reader.read(branch), branch.source
-        self.move.entered.add(branch)
-        self.move.obstacles += contents.obstacles[:1]
-        if contents.doubts:
-            self.move.doubts[branch] = f"{contents.doubts[0]}, which only a compiler can judge"
+        move, ties = self.move, self._reader.ties
+        own = self._reader.read(branch)
+        move.entered.add(branch)
+        move.obstacles += own.obstacles[:1]
+        # Reading helpers takes long, and would only add to the reasons against a move that has one.
+        helpers = CodeContents() if move.obstacles else self._reader.read_helpers(branch)
+        move.obstacles += helpers.obstacles[:1]
+        for doubt in (own.doubts or helpers.doubts)[:1]:
+            move.doubts[branch] = f"{doubt}, which only a compiler can judge"
         yield from branch.nested
-        counted_on = list(contents.guards)
-        for name in sorted(contents.names):
-            yield from self._required("declares for the model", name, source)
-            # The branch was written for the values that the model has.
-            for guard in self._reader.ties.guards("declares for both", name, source):
-                if "static_assert" in contents.names or guard in self._planner.value_guards:
-                    counted_on.append(guard)
-        yield from filterfalse(self._is_settled, counted_on)
+        yield from self._required("declares for the model", own.names | helpers.names, branch.guard)
+        # The branch was written for the values that the model has.
+        for _, guard in ties.guards("declares for both", own.names, branch.guard):
+            if not self._is_settled(guard) and ("static_assert" in own.names or self._planner.picks_value(guard)):
+                yield guard
+        yield from filterfalse(self._is_settled, helpers.guards)
 
-    def _required(self, tie: Tie, name: str, source: CodeFile) -> Iterator[Guard]:
+    def _required(self, tie: Tie, names: set[str], other: Guard) -> Iterator[Guard]:
         """Yield the guards that must follow, or else a file would lack a name or have it twice."""
-        guards = self._reader.ties.guards(tie, name, source)
-        for guard in guards if guards and self._is_new((tie, name, source)) else ():
+        for name, guard in self._reader.ties.guards(tie, names, other):
             if self._is_settled(guard):
                 self.move.obstacles.append(f"needs an edit at {guard.place} for {name}, but is already named there")
             yield guard
@@ -193,7 +194,7 @@ class _Follower:
     def _align(self, guard: Guard) -> None:
         """Find the edits that make the target follow the model in one guard. Raises _CannotFollow."""
         is_moved = not self._is_settled(guard) or any(branch in self.move.entered for branch in guard.branches)
-        if is_moved and guard in self._planner.value_guards:
+        if is_moved and self._planner.picks_value(guard):
             raise _CannotFollow(f"would get the value that {guard.place} picks for {self._model}")
         if self._is_settled(guard):
             return

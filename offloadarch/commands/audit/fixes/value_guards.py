@@ -9,7 +9,7 @@ from functools import cached_property
 from offloadarch.core import catalog
 from offloadarch.sources.declarations import calls_in
 from offloadarch.sources.guard import Branch, Guard
-from offloadarch.sources.macro_index import MacroIndex
+from offloadarch.sources.inline_assembly import AssemblyFinder
 from offloadarch.sources.target_sets import Target
 
 _DIRECTIVE = re.compile(
@@ -28,24 +28,25 @@ _VALUE = re.compile(
 
 
 class ValueGuards:
-    def __init__(self, index: MacroIndex, target: Target, model: Target) -> None:
-        self._index = index
+    def __init__(self, finder: AssemblyFinder, target: Target, model: Target) -> None:
+        self._finder = finder
         self._target = target
         self._model = model
 
     @catalog.derived
-    def __contains__(self, guard: Guard) -> bool:
+    def picks_value(self, guard: Guard) -> bool:
         """Return whether the two part for a value, in a branch that calls nothing or the same as another does."""
         if not guard.parts(self._target, self._model):
             return False
         code = {branch: self._code_of(branch) for branch in guard.branches}
         calls = {branch: calls_in(code[branch]) for branch in code}
-        gained = [branch for branch in code if branch.favours(self._model, self._target) and code[branch].strip()]
+        gained = [branch for branch in code if branch.favours(self._model, self._target) and branch.code.strip()]
         lost = [branch for branch in code if branch.favours(self._target, self._model)]
         all_calls = list(calls.values())
         return any(
             _VALUE.search(code[branch]) and (not calls[branch] or all_calls.count(calls[branch]) > 1)
             for branch in gained or lost
+            if not self._finder.statements_in(branch, self._model)
         )
 
     def _code_of(self, branch: Branch) -> str:
@@ -61,7 +62,7 @@ class ValueGuards:
     @cached_property
     def _only_tested(self) -> set[str]:
         """The macros that conditions test, and that no code uses."""
-        index = self._index
+        index = self._finder.index
         tested = {macro.name for guard in index.project.guards() for each in guard.branches for macro in each.macros}
         names = index.with_their_wrappers(tested)
         mentions = (mention for source in index.files_mentioning(names) for mention in index.mentions(source, names))

@@ -95,7 +95,7 @@ def finish_killed_runs(sources: Sequence[str], paths: AuditedPaths) -> Iterator[
 def _read_journal(path: str) -> list[ChangedFile]:
     try:
         files = [ChangedFile(*entry) for entry in json.loads(read_text(path))]
-        "".join(file.new_text for file in files).encode("latin-1")
+        "".join(file.new_text for file in files).encode("latin-1")  # this fails unless they are texts of files
         return [file._replace(path=os.path.normpath(os.path.join(os.path.dirname(path), file.path))) for file in files]
     except (ValueError, TypeError, RecursionError):
         raise failure("bad-file", path, f"{path} is not the journal of a --fix.", "Delete it.") from None

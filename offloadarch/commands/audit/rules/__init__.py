@@ -1,36 +1,56 @@
 """Runs the rules, each of which has a module here. docs/audit.md says what each reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from offloadarch.commands.audit.aims import Aims
+from offloadarch.commands.audit.assembly_judge import AssemblyJudge
 from offloadarch.commands.audit.findings import Finding, Miss
 from offloadarch.commands.audit.rules import (
     arch_name,
+    bad_asm,
     family_macro,
     generic_missed,
     joined_chips,
     like_missed,
+    name_strings,
     no_such_macro,
     precedence,
     processor_name,
     removed_macro,
     sibling_missed,
+    target_lists,
+    unhandled_target,
+    unnamed_targets,
 )
+from offloadarch.sources.builds import Builds
 from offloadarch.sources.file_walk import FileWalk
 from offloadarch.sources.guard import Guard
-from offloadarch.sources.macro_index import MacroIndex
+from offloadarch.sources.inline_assembly import AssemblyFinder
 from offloadarch.sources.project import Project
+from offloadarch.sources.source_file import TextFile
 from offloadarch.sources.target_sets import TargetSet
+from offloadarch.support.notes import Note
 
 
-def findings(index: MacroIndex, selected: TargetSet) -> Iterator[Finding]:
+def findings(
+    assembly: AssemblyFinder, build_files: Sequence[TextFile], judge: AssemblyJudge, aims: Aims, notes: list[Note]
+) -> Iterator[Finding]:
     """Yield the findings of the rules that have no fix."""
-    project = index.project
-    yield from removed_macro.find(index, selected)
+    index, project = assembly.index, assembly.index.project
+    yield from removed_macro.find(index, aims.selected)
     for walk in project.own_walks():
         yield from arch_name.find(walk.source)
         yield from processor_name.find(walk.source)
-        yield from _findings_in_conditions(walk, project, selected)
+        yield from _findings_in_conditions(walk, project, aims.selected)
+    for file in build_files:
+        yield from target_lists.find(file)
+    if aims.named:
+        builds = Builds(index)
+        yield from unhandled_target.find(builds, aims.named, notes)
+        yield from bad_asm.find(assembly, builds, judge, aims, notes)
+        notes += like_missed.notes(project, aims.port) if aims.port else unnamed_targets.notes(project, aims.named)
+    if aims.port:
+        yield from name_strings.find(index, build_files, aims.port)
 
 
 def misses(project: Project, aims: Aims) -> Iterator[Miss]:

@@ -1,6 +1,5 @@
 """The rule generic-missed: a generic target defines none of its members' macros, so a list of them leaves it out."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -90,11 +89,9 @@ def _capability_words(branch: Branch) -> frozenset[str]:
     """Return the words such as "fp8" in a branch's text, comments included."""
     start = branch.directive.at
     text = branch.source.text[start : min(branch.end, start + _SEARCHED_CHARACTERS)].lower()
-    words, any_word = _all_capability_words()
-    return frozenset(word for word in words if word in text) if any_word.search(text) else frozenset()
+    return frozenset(filter(text.__contains__, _all_capability_words()))
 
 
 @catalog.derived
-def _all_capability_words() -> tuple[list[str], re.Pattern[str]]:
-    words = sorted({word for capability in catalog.capabilities().values() for word in capability.mentions})
-    return words, re.compile("|".join(words))
+def _all_capability_words() -> set[str]:
+    return {word for capability in catalog.capabilities().values() for word in capability.mentions}

@@ -16,7 +16,7 @@ _SCRIPT = re.compile(r"(CMakeLists\.txt|\.cmake|\.py)$", re.IGNORECASE)
 _IN_SCRIPT = re.compile(
     r"""\#[^\n]* | "{3}.*?"{3} | '{3}.*?'{3} | \\\n            # comments, docstrings and joined lines
     | (?P<quote>["'])(?P<string>(?:\\.|[^\\\n])*?)(?P=quote)
-    | (?P<word>(?<![\w./-])gfx[\w:+;-]*)                    # CMake needs no quotes
+    | (?P<word>(?<![\w./-])gfx[\w:+;.*-]*)                  # CMake needs no quotes
     | (?P<open>[(\[{]) | (?P<close>[)\]}]) | (?P<end>\n)
     """,
     re.VERBOSE | re.DOTALL,

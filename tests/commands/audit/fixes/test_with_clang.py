@@ -5,17 +5,20 @@ import random
 import re
 from pathlib import Path
 
+import pytest
 from audit_helpers import HEADER, PREPROCESS, any_of, fixed, guard
 
 import offloadarch
 from helpers import BARE, cli, run, tool, write
 from offloadarch.commands.audit.fixes import instructions
+from offloadarch.compilers.assembly import assembler_facts
 from offloadarch.core import catalog
 from offloadarch.sources import target_sets
 
 RDNA4 = "defined(__gfx1200__) || defined(__gfx1201__)"
 
 
+@pytest.mark.slow
 def test_every_builtin_that_a_target_lacks_is_known():
     library = next(Path("/usr/lib/llvm-22/lib").glob("libclang-cpp.so*")).read_bytes()
     names = {name.decode() for name in re.findall(rb"__builtin_amdgcn_\w+", library)}
@@ -25,6 +28,11 @@ def test_every_builtin_that_a_target_lacks_is_known():
     pairs = [(t, m) for t in has for m in target_sets.kin(t) if m in has and m != "gfx950"]
     lacked = [instructions.lacking_for(name, t, m) for t, m in pairs for name in has[m] - has[t]]
     assert len(lacked) > 30 and all(lacked)
+    inherited = [(t, m) for t in has for m in assembler_facts.inherited_instructions(t) if m in has]
+    claimed = [
+        (t, m, name) for t, m in inherited for name in has[m] - has[t] if assembler_facts.has_instruction_of(t, m, name)
+    ]
+    assert [each for each in claimed if not instructions.lacking_for(each[2], *each[:2])] == []
 
 
 def test_no_fix_changes_the_branch_of_a_target_that_it_did_not_name(work):
@@ -114,6 +122,7 @@ def test_the_compiler_has_the_last_word(work):
     assert "CMAKE_EXPORT_COMPILE_COMMANDS" in cli("audit", "include", "-p", "src", cwd=work, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_second_run_changes_nothing_whatever_the_unknown_macros_are(work):
     """Each file is a few guards, of which some define macros that others test. A port must also follow its model."""
     dice = random.Random(26)

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import sys
 
 import pytest
 from audit_helpers import any_of, guard
@@ -106,3 +108,45 @@ def test_a_fix_that_is_stopped_halfway_leaves_every_file_as_it_was(work, monkeyp
     with pytest.raises(raised):
         offloadarch.audit(work, fix=True)
     assert {path.name: path.read_text() for path in work.iterdir()} == {"a.h": OLD, "b.h": OLD}
+
+
+KILLED_AT_B = """
+import os, signal, offloadarch
+replace = os.replace
+os.replace = lambda draft, path: os.kill(os.getpid(), signal.SIGKILL) if path.endswith("b.h") else replace(draft, path)
+offloadarch.audit(".", fix=True)
+"""
+# b.h is no finding by itself, so no audit would come back to it once a.h is mended.
+BEFORE = {"a.h": '#include "b.h"\n' + guard(RDNA4, "f();"), "b.h": guard(f"{RDNA4} || MY_GFX12", "void f() {}")}
+AFTER = {name: text.replace(RDNA4, f"{RDNA4} || {GENERIC}") for name, text in BEFORE.items()}
+
+
+@pytest.fixture
+def killed(work):
+    run(sys.executable, "-c", KILLED_AT_B, cwd=write(work, BEFORE), status=-signal.SIGKILL)
+    assert [(work / name).read_text() for name in BEFORE] == [AFTER["a.h"], BEFORE["b.h"]]
+    return work
+
+
+def test_the_next_fix_finishes_one_that_was_killed(killed):
+    assert offloadarch.audit(killed, fix=True).notes == ("finished an earlier --fix that was killed, in 1 file.",)
+    assert {path.name: path.read_text() for path in killed.iterdir()} == AFTER
+
+
+def test_a_killed_fix_that_the_user_has_undone_is_forgotten(killed):
+    offloadarch.audit(write(killed, BEFORE), targets="gfx942", fix=True)
+    assert [(killed / name).read_text() for name in BEFORE] == list(BEFORE.values())
+    assert not (killed / writing.JOURNAL).exists()
+
+
+def test_a_journal_changes_nothing_outside_the_audited_paths(killed):
+    with pytest.raises(offloadarch.OffloadArchError, match="Audit the same paths again"):
+        offloadarch.audit(killed / "a.h", fix=True)
+    assert (killed / "b.h").read_text() == BEFORE["b.h"]
+
+
+@pytest.mark.parametrize("text", ["{", "[1]", '[["a.h", "", 2]]', '[["a.h", "", "\\u20ac"]]'])
+def test_a_damaged_journal_is_refused(work, text):
+    with pytest.raises(offloadarch.OffloadArchError, match="is not the journal"):
+        offloadarch.audit(write(work, {"a.h": OLD, writing.JOURNAL: text}), fix=True)
+    assert (work / "a.h").read_text() == OLD
