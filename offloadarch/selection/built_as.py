@@ -27,7 +27,8 @@ def apply(asked: Picks, forms: Picks, text: str, world: World, ledger: Ledger) -
         built = _as_written({form for own in loaded[target].values() for form in own}, forms, usable)
         for form in built:
             picks.add(form, claim)
-        if built and not set(built) <= set(asked):
+        # The cubin that stands in for some PTX is often in the request too, yet the loss of the PTX is worth a note.
+        if built and (not set(built) <= set(asked) or (target.ptx and target not in built)):
             ledger.replace(target, claim, built, "that is the form that it loads")
         unserved = [gpu for gpu, own in loaded[target].items() if not own]
         for gpu in unserved if built else [target]:

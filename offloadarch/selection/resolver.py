@@ -1,6 +1,6 @@
 """Turns a request into a list of targets. `_Resolver.run` has the stages, in the order that the manual gives."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from offloadarch.core import catalog
 from offloadarch.core.rules import rules
@@ -49,9 +49,11 @@ class _Resolver:
         if request.built_as is not None:
             expansion = Expansion(request.built_as, world, beside=self._asked.picks)
             notes_on_limits += expansion.notes
+            self._forms = self._allowed_forms(expansion)
+            self._forms_in_words = " ".join(request.built_as.split()) or "given"
+            if not expansion.kept().keys() <= self._forms.keys():
+                self._forms_in_words += " that the other options allow"
             # The requirements are about the code, so they choose among the forms, and leave the GPUs as they are.
-            kept = expansion.kept().items()
-            self._forms = Picks({form: claim for form, claim in kept if not self._requirements.shortfall(form)})
             self._requirements = Requirements(())
 
         self._ledger = Ledger(request.skip_unsupported, request.strict)
@@ -68,8 +70,7 @@ class _Resolver:
         if self._forms is not None:
             from offloadarch.selection import built_as
 
-            text = " ".join((self._request.built_as or "").split())
-            self._picks = built_as.apply(self._picks, self._forms, text, self._world, self._ledger)
+            self._picks = built_as.apply(self._picks, self._forms, self._forms_in_words, self._world, self._ledger)
         self._ask_compilers()
         self._refuse_obsolete_targets()
         self._check_replaced_generics()
@@ -99,9 +100,11 @@ class _Resolver:
         shortfall = self._requirements.shortfall(target)
         if removed_by:
             self._ledger.leave_out(target, claim, f"is removed by {removed_by}")
-        elif shortfall and (form := self._better_form(target)):
+        elif better := self._requirements.better_forms(target):
+            # If none is allowed, screening the first says why.
+            form = self._first_buildable(list(filter(self._is_allowed, better)) or better[:1])
             self._ledger.replace(target, claim, [form], f"the plain form {shortfall}")
-            self._picks.add(form, claim)
+            self._screen(form, claim)
         elif shortfall and all(map(self._requirements.shortfall, members(target))):
             self._ledger.leave_out(target, claim, shortfall)
         elif members(target) and (reason := self._reason_to_expand(target)):
@@ -109,15 +112,29 @@ class _Resolver:
         else:
             self._keep_within_limits(target, claim)
 
-    def _better_form(self, target: TargetId) -> TargetId | None:
-        """Return the form of a target that meets the requirements, and that the compiler builds if it builds any."""
-        forms = [
-            form
-            for form in self._requirements.better_forms(target)
-            if not self._asked.removals.of(form) and all(limit.allows(form) for limit in self._limits)
-        ]
-        buildable = (form for form in forms[:-1] if not refusals(self._world, [form]))
-        return next(buildable, forms[-1]) if forms else None
+    def _is_allowed(self, target: TargetId) -> bool:
+        return not self._asked.removals.of(target) and all(limit.allows(target) for limit in self._limits)
+
+    def _first_buildable(self, forms: Sequence[TargetId]) -> TargetId:
+        """Return the first form that the compiler builds, or else the last."""
+        return next((form for form in forms[:-1] if not refusals(self._world, [form])), forms[-1])
+
+    def _allowed_forms(self, built_as: Expansion) -> Picks:
+        """Return a kernel's forms as the requirements, `generics` and the selection's `no-` items leave them."""
+        allowed = Picks()
+        for written, claim in built_as.kept().items():
+            # To remove a processor is to remove a GPU. Another GPU may still load that processor's code.
+            if not facts(written).is_concrete and self._asked.removals.of(written):
+                continue
+            forms = [written]
+            if better := [form for form in self._requirements.better_forms(written) if not built_as.removals.of(form)]:
+                forms = [self._first_buildable(better)]
+            elif members(written) and self._generics == "expand":
+                forms = list(members(written))
+            for form in forms:
+                if not self._requirements.shortfall(form):
+                    allowed.add(form, claim)
+        return allowed
 
     def _reason_to_expand(self, generic: TargetId) -> str | None:
         for member in members(generic):

@@ -58,6 +58,11 @@ def test_a_form_that_no_release_builds_is_an_error_for_a_named_gpu():
     assert "can't build sm_90a" in error("h100", require="wgmma", cuda="11.8")
 
 
+def test_a_gpu_that_has_a_capability_is_never_said_to_lack_it():
+    assert "sm_103f (from b300): it is not among the supp" in error("b200;b300", require="tcgen05", supported="10.0f")
+    assert "sm_90a (from h100): it is removed by no-sm_90a" in notes("h100;no-sm_90a", require="wgmma")
+
+
 def test_one_vendors_instruction_is_not_something_that_the_others_gpus_lack():
     assert notes("h100", require="mfma") == "left out sm_90 (from h100): it is NVIDIA's, and mfma is AMD's instruction."
     assert notes("sm_80", require="wgmma") == "left out sm_80: it lacks wgmma."
@@ -138,6 +143,13 @@ def test_a_range_covers_a_gpu_that_is_newer_than_the_catalog(tmp_path):
         ("t4;h100;mi300x", "sm_80+", {}, "sm_90"),
         ("h100;l40s", "8.0+PTX;9.0a", {"require": "fp8"}, "sm_90a"),
         ("b200", "10.0a;10.3a", {"require": "tcgen05"}, "sm_100a"),
+        ("a100;h100;b300", "sm_80+", {"require": "wgmma|tcgen05"}, "sm_90a sm_103f"),
+        ("b200", "sm_80+", {"require": "tcgen05", "cuda": "12.8"}, "sm_100a"),
+        ("b200", "sm_80+;no-sm_100f", {"require": "tcgen05"}, "sm_100a"),
+        ("b300", "10.0", {"require": "tcgen05", "supported": "b300"}, "sm_100f"),
+        ("8.6;no-8.0", "8.0", {}, "sm_80"),
+        ("gfx1100;no-generic", "gfx11-generic;amdgcnspirv", {}, "amdgcnspirv"),
+        ("gfx1100", "gfx11-generic", {"generics": "expand"}, "gfx1100"),
         ("a100;h100", "8.0+PTX;9.0a", {"supported": "a100", "skip_unsupported": True}, "sm_80 compute_80"),
         ("gfx1100;gfx1101;gfx942", "gfx11-generic;cdna", {}, "gfx942 gfx11-generic"),
         ("gfx11-generic", "gfx1100;gfx1151", {}, "gfx1100 gfx1151"),
@@ -157,6 +169,11 @@ def test_a_gpu_with_no_form_is_left_out_and_one_whose_form_cant_be_built_is_an_e
     assert "xnack+ (from gfx90a): each loads none" in notes("gfx90a", built_as="gfx90a:xnack-")
     assert "would load sm_100f, which needs CUDA 12.9" in error("b200", built_as="10.0f", cuda="12.8")
     assert "is not a target" in error("h100", built_as="9.0x")
+
+
+def test_a_note_says_when_ptx_is_lost_or_a_form_is_ruled_out():
+    assert "replaced compute_90 (from 9.0+ptx) with sm_90" in notes("9.0+PTX", built_as="sm_80+")
+    assert "that the other options allow" in notes("mi300x", built_as="gfx9-4-generic", require="fp8")
 
 
 def test_a_list_that_supported_empties_points_to_built_as():
