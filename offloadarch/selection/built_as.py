@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from offloadarch.core import catalog, loading
 from offloadarch.core.runtime import Entry
-from offloadarch.core.target_id import TargetId, facts
+from offloadarch.core.target_id import TargetId, bare, facts
 from offloadarch.selection.ledger import Ledger
 from offloadarch.selection.picks import Picks
 from offloadarch.selection.ports import World, refusals
@@ -30,6 +30,9 @@ def apply(asked: Picks, forms: Picks, text: str, world: World, ledger: Ledger) -
         # The cubin that stands in for some PTX is often in the request too, yet the loss of the PTX is worth a note.
         if built and (not set(built) <= set(asked) or (target.ptx and target not in built)):
             ledger.replace(target, claim, built, "that is the form that it loads")
+        for gpu, own in loaded[target].items():
+            if own and own[0].is_generic and gpu != own[0]:
+                ledger.note(*loading.caveats([Entry(own[0])], bare(gpu)))
         unserved = [gpu for gpu, own in loaded[target].items() if not own]
         for gpu in unserved if built else [target]:
             lost = [form for own in _loaded(gpu, refused).values() for form in own]

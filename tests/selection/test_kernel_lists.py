@@ -176,6 +176,11 @@ def test_a_note_says_when_ptx_is_lost_or_a_form_is_ruled_out():
     assert "that the other options allow" in notes("mi300x", built_as="gfx9-4-generic", require="fp8")
 
 
+def test_a_generic_that_not_every_runtime_loads_on_the_gpu_gets_a_note():
+    assert "HIP runtimes may not yet load there" in notes("gfx1170", built_as="gfx11-7-generic")
+    assert "covered only by" not in notes("gfx1100;gfx11-7-generic", built_as="gfx11-generic;gfx11-7-generic")
+
+
 def test_a_list_that_supported_empties_points_to_built_as():
     assert "built_as=" in notes("8.6;9.0", supported="8.0+PTX", skip_unsupported=True)
     assert "built_as=" not in notes("7.5", supported="8.0+PTX", skip_unsupported=True)
