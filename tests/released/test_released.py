@@ -4,7 +4,10 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
+
 from helpers import run, system_file
+from offloadarch.core.machines import saved
 
 HERE = Path(__file__).parent
 # These keys must stay, but the manual says that their wording may change.
@@ -33,6 +36,22 @@ def test_a_program_for_0_2_0_gets_the_same_answers(tmp_path):
     # fp8 now holds for NVIDIA's sm_90 too, as the changelog says.
     changed = [f".resolve.{front}.definitions.OFFLOADARCH_ALL_FP8 was 0, and is 1" for front in ("json", "python")]
     assert list(differences(then, now)) == changed
+
+
+@pytest.mark.parametrize(
+    ("release", "stated"),
+    [("0.1.0", (None, None, None)), ("0.3.0", ((6, 4), "aarch64", "linux"))],  # 0.2.0 wrote what 0.1.0 did
+)
+def test_a_saved_detection_opens_whole(release, stated):
+    text = (HERE / f"detection-{release}.json").read_text(encoding="utf-8")
+    (machine,) = saved.parse(text, "node.json").machines
+    assert [(str(device.target_id), device.product) for device in machine.devices] == [
+        ("gfx90a:sramecc+:xnack-", "Instinct MI210"),
+        ("gfx1100", "Radeon RX 7900"),
+        ("gfx1400", None),
+    ]
+    assert (machine.runtime("amd").release, machine.cpu, machine.system) == stated
+    assert [note.reason.partition("saved: ")[2] for note in machine.notes] == json.loads(text)["notes"]
 
 
 def test_the_comparison_notices():
