@@ -107,7 +107,9 @@ def facts(target: TargetId) -> Processor:
 def capabilities(target: TargetId) -> frozenset[str]:
     """Return what a target's code can do. A form such as sm_90a can do more than its plain processor."""
     own = catalog.own_capabilities().get(target.vendor, {}).values()
-    return facts(target).capabilities | {each.name for each in own if target.processor + target.suffix in each.forms}
+    # A family's members have the instructions of its first, so a member from an overlay need not be listed.
+    forms = {name + target.suffix for name in (target.processor, facts(target).family) if name}
+    return facts(target).capabilities | {each.name for each in own if not forms.isdisjoint(each.forms)}
 
 
 def has(target: TargetId, name: str) -> bool:

@@ -57,11 +57,19 @@ def _merged(ours: _Keys, theirs: _Keys) -> _Keys:
     for key in _ADDED_TO:
         if key in theirs:
             merged[key] = list(dict.fromkeys([*ours.get(key, ()), *theirs[key]]))
-    merged["pci"] = dict(ours.get("pci", {}))
-    for product, ids in theirs.get("pci", {}).items():
-        all_ids = merged["pci"].get(product, "").split() + ids.split()
-        merged["pci"][product] = " ".join(dict.fromkeys(all_ids))
+    merged["pci"] = _merged_pci(ours.get("pci", {}), theirs.get("pci", {}))
     return merged
+
+
+def _merged_pci(ours: dict[str, str], theirs: dict[str, str]) -> dict[str, str]:
+    """The user's name for a PCI ID wins, as we may have added the ID under another since the overlay was written."""
+    product_by_id = {
+        each: product for table in (ours, theirs) for product, ids in table.items() for each in ids.split()
+    }
+    ids_by_product: dict[str, list[str]] = {}
+    for each, product in product_by_id.items():
+        ids_by_product.setdefault(product, []).append(each)
+    return {product: " ".join(ids) for product, ids in ids_by_product.items()}
 
 
 def _read(file: str) -> list[Any]:

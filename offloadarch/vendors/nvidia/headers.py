@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from offloadarch.core.catalog.model import Capability, Processor
 from offloadarch.core.headers import HeaderSections, any_of
+from offloadarch.core.target_id import TargetId, has
 
 _HW_ID = """\
 #elif defined(__CUDA_ARCH__)
@@ -30,7 +31,10 @@ class NvidiaSections(HeaderSections):
     def has(self, capability: Capability, processors: Sequence[Processor]) -> str:
         if capability.since:
             return f"OFFLOADARCH_KNOWN && defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= {_number(capability.since)}"
-        return any_of(map(_is_form, capability.forms)) if capability.forms else super().has(capability, processors)
+        if capability.forms:
+            forms = (TargetId(processor=each.name, suffix=suffix) for each in processors for suffix in each.suffixes)
+            return any_of(_is_form(form) for form in forms if has(form, capability.name))
+        return super().has(capability, processors)
 
     def hw_id(self, processors: Sequence[Processor]) -> str:
         return _HW_ID
@@ -40,12 +44,11 @@ def _number(processor: str) -> str:
     return f"{processor.removeprefix('sm_')}0"
 
 
-def _is_form(form: str) -> str:
+def _is_form(form: TargetId) -> str:
     """Return the condition for a form such as sm_90a. The macro of an `f` form holds for the `a` form too."""
-    processor, suffix = form[:-1], form[-1]
-    if suffix == "a":
-        return f"defined(__CUDA_ARCH_FEAT_{processor.replace('sm_', 'SM')}_ALL)"
-    return f"(defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && __CUDA_ARCH_FAMILY_SPECIFIC__ == {_number(processor)})"
+    if form.suffix == "a":
+        return f"defined(__CUDA_ARCH_FEAT_{form.processor.replace('sm_', 'SM')}_ALL)"
+    return f"(defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && __CUDA_ARCH_FAMILY_SPECIFIC__ == {_number(form.processor)})"
 
 
 PART = NvidiaSections()

@@ -74,6 +74,33 @@ def test_an_entry_need_not_state_the_capabilities_that_follow_from_others(lay):
     assert ids("gfx1252", require="fp4") == "gfx1252"
 
 
+@pytest.mark.parametrize("generic", [generic.name for generic in catalog.generics()])
+def test_a_new_member_of_any_generic_may_state_only_what_0_3_0_knew(lay, generic):
+    known = "mfma mfma_f64 xf32 mfma_scale wmma_gfx11 wmma_gfx12 wmma_gfx1250 fp8 fp8_fnuz fp8_ocp"
+    known += " udot4 sdot4 sudot4 fdot2 atomic_add_f64"
+    sibling = catalog.entries()[catalog.members(generic)[-1].name]
+    member = {key: sibling[key] for key in ("kind", "llvm", "wave", "features", "generic", "hw_id") if key in sibling}
+    member["name"] = name = sibling["name"][:-1] + "e"
+    member["capabilities"] = [each for each in sibling.get("capabilities", ()) if each in known.split()]
+    lay([member])
+    assert name in ids(generic, generics="expand").split()
+
+
+def test_an_entry_stays_valid_when_the_catalog_gains_its_gpu(lay, work):
+    lay([{"name": "gfx1201", "products": ["RX 9070", "My Card"], "pci": {"My Card": "7550"}, "gc": ["12.0.1"]}])
+    assert ids("RX 9070;My Card") == "gfx1201"
+    root = topology(work / "root", gpu(120001, device_id=0x7550), gpu(120001, device_id=0x7551))
+    assert {each.product for each in offloadarch.detect(sysroot=root).devices} == {"My Card", "Radeon AI PRO R9700"}
+
+
+def test_a_new_member_of_a_family_has_the_familys_instructions(lay, work):
+    suffixes = {suffix: {"cuda": "13.9", "llvm": 25} for suffix in "af"}
+    lay([{"name": "sm_122", "kind": "nvidia", "llvm": [25], "family": "sm_120", "suffixes": suffixes}])
+    assert ids("sm_122;sm_122a", require="mma_scale no-tcgen05") == "sm_122a sm_122f"
+    cli("emit", "headers", "-o", work)
+    assert "__CUDA_ARCH_FAMILY_SPECIFIC__ == 1220" in (work / "offloadarch/arch.h").read_text()
+
+
 _VALUES = st.recursive(
     st.sampled_from([None, True, 32, 7, "dgpu", "0x4c", "7.2", "a b", "744c", "selectable"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["xnack", "a", "cuda"]), inner),
