@@ -35,10 +35,10 @@ endfunction()
 # CTest finds a test only if testing is on in its directory and in each one above. Those of a parent project are its own
 # business. The calls are deferred, because inside a function enable_testing() lasts only as long as the function.
 function(_offloadarch_enable_testing)
-  set(directory "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(directory "${CMAKE_CURRENT_BINARY_DIR}")
   cmake_language(DEFER CALL enable_testing)
-  while(NOT directory STREQUAL PROJECT_SOURCE_DIR)
-    get_property(directory DIRECTORY "${directory}" PROPERTY PARENT_DIRECTORY)
+  while(NOT directory STREQUAL PROJECT_BINARY_DIR)
+    _offloadarch_parent(directory "${directory}")
     cmake_language(DEFER DIRECTORY "${directory}" CALL enable_testing)
   endwhile()
 endfunction()

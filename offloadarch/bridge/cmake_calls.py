@@ -28,7 +28,7 @@ def answer(work_path: str, digest: str, is_first: bool, saved: CachedAnswer) -> 
         facts = BuildFacts(request.read())
     plan = CMakePlan(facts, work.path, resolve)
     try:
-        os.chdir(facts.current.path)  # a relative @FILE is there
+        os.chdir(facts.current.source)  # a relative @FILE is there
         work.load_catalog(facts.current.get("OFFLOADARCH_CATALOG"))
         if is_first:
             shutil.rmtree(plans, ignore_errors=True)

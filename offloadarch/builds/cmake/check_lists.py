@@ -115,7 +115,7 @@ def _lists_given(
             held = package_list(model, package)
             is_ours = (project.plan.selection_for(home) or [None])[0] is directory
             if is_ours and (held == expected or not selected.replaces_package_flags):
-                yield f"{package.name} in {home.path} has '{';'.join(map(str, held))}'.", held == expected
+                yield f"{package.name} in {home.source} has '{';'.join(map(str, held))}'.", held == expected
         for member in members:
             of_language = {path: each for path, each in member.own.sources.items() if each.giver == each.language}
             given = {
@@ -139,7 +139,7 @@ def _check_own_options(project: CMakeProject, member: CompiledTarget, strict: bo
         elif each.given and (each.built != each.given or each.named not in (frozenset(), each.given)):
             built, given = _as_list(each.built) or "the compiler's default", _as_list(each.given)
             result = f"{built}, and not for the list, {given}" if built != given else f"the whole list, {given}"
-            by_result.setdefault(result, []).append(os.path.relpath(path, member.own.home.path))
+            by_result.setdefault(result, []).append(os.path.relpath(path, member.own.home.source))
     for result, names in by_result.items():
         fix = "For a list of their own, add those sources with offloadarch_sources."
         text = f"{member.name} has options that name GPUs, with which {in_brief(names)} is built for {result}."

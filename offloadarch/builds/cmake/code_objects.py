@@ -40,7 +40,7 @@ def plan_code_objects(plan: CMakePlan) -> None:
     plan.add("global", "_offloadarch_outputs", ";".join(folder + each.file for each in files))
     plan.add("global", "_offloadarch_model", source.model.name)
     plan.add("set", f"{name}_TARGETS", ";".join(targets))
-    plan.add("set", f"{name}_FILES", ";".join(f"{plan.facts['binary']}/{folder}{each.file}" for each in files))
+    plan.add("set", f"{name}_FILES", ";".join(f"{plan.facts.current.binary}/{folder}{each.file}" for each in files))
 
 
 def _plan_files(plan: CMakePlan, name: str, options: Mapping[str, Any]) -> tuple[CodeObjectSource, list[LoadableFile]]:

@@ -21,9 +21,11 @@ class CacheEntry(NamedTuple):
 
 
 class Directory(NamedTuple):
-    """A source directory of the build."""
+    """A directory of the build. It is known by its binary folder, as a source folder may be added several times."""
 
-    path: str
+    source: str
+    binary: str
+    # The binary folder of the directory that added it. It is empty for the top directory.
     parent: str
     variables: Mapping[str, str]
     compile_options: str
@@ -86,8 +88,8 @@ class BuildFacts:
             for name, entry in self._document["cache"].items()
         }
         described = self._document.get("all_directories") or self._document["directories"]
-        self.directories = {path: _directory(path, members) for path, members in described.items()}
-        self.current = self.directories[self["source"]]
+        self.directories = {binary: _directory(binary, members) for binary, members in described.items()}
+        self.current = self.directories[self["binary"]]
         # The variables whose names are among the arguments of the call.
         self.named_variables: Mapping[str, str] = self._document.get("named_variables", {})
         self.targets = [_target(members) for members in self._document.get("targets", {}).values()]
@@ -116,7 +118,7 @@ class BuildFacts:
             yield from self.upwards(self.directories[directory.parent])
 
     def home(self, target: BuildTarget) -> Directory:
-        return self.directories.get(target.get("SOURCE_DIR"), self.current)
+        return self.directories.get(target.get("BINARY_DIR"), self.current)
 
     def target_named(self, name: str, seen_from: Directory) -> BuildTarget | None:
         """Return the target that a name means in a directory. Each directory may import its own under one name."""
@@ -139,9 +141,9 @@ def _without_last_member(members: dict[str, Any]) -> dict[str, Any]:
     return members
 
 
-def _directory(path: str, members: dict[str, Any]) -> Directory:
-    parent, options = members.get("PARENT_DIRECTORY", ""), members.get("COMPILE_OPTIONS", "")
-    return Directory(path, parent, members["variables"], options, split(members.get("IMPORTED_TARGETS", "")))
+def _directory(binary: str, members: dict[str, Any]) -> Directory:
+    options, imported = members.get("COMPILE_OPTIONS", ""), split(members.get("IMPORTED_TARGETS", ""))
+    return Directory(members["SOURCE_DIR"], binary, members["parent"], members["variables"], options, imported)
 
 
 def _target(members: dict[str, Any]) -> BuildTarget:

@@ -109,7 +109,7 @@ def _define_what_flags_mean(plan: CMakePlan, member: CompiledTarget) -> None:
             is_this_target = f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{member.name}>"
             for path, condition in own.items():
                 if condition != NEVER:
-                    plan.add("define", path, f"$<$<AND:{is_this_target},{condition}>:{macro}>", member.name)
+                    plan.add("define", path, f"$<$<AND:{is_this_target},{condition}>:{macro}>", member.own.home.binary)
 
 
 def _is_on(options: Sequence[ListItem], on: str, off: str) -> str:

@@ -64,7 +64,7 @@ def record_for_verify(
 
 
 def _ingredients(facts: BuildFacts, own: TargetSources) -> list[BuildTarget]:
-    """Return the libraries whose code may end up in a target: those that it links, and those whose objects they take."""
+    """Return the libraries whose code may end up in a target, by a link or through $<TARGET_OBJECTS:...>."""
     linked = own.linked
     text = ";".join(each.get(name) for each in (own.target, *linked) for name in _WITH_OBJECTS)
     names = dict.fromkeys(re.findall(r"\$<TARGET_OBJECTS:([^<>]+)>", text))

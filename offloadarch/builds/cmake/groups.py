@@ -194,7 +194,7 @@ def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequenc
     for path, each in narrower.items():
         targets = sorted(whole if each.given is None else each.given)
         flags = [*first.spelling.flags_instead(targets, whole), *flags_for_part(targets)]
-        plan.add("option", path, ";".join(f"$<{is_this_target}:{flag}>" for flag in flags), name)
+        plan.add("option", path, ";".join(f"$<{is_this_target}:{flag}>" for flag in flags), own.home.binary)
 
 
 def _check_sources_are_known(own: TargetSources, model: Model) -> None:

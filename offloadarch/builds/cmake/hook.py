@@ -43,7 +43,7 @@ def start(plan: CMakePlan) -> None:
     has_wish = any(wish.selection for wish in users_lists.wishes(plan))
     if has_wish or users_lists.for_languages(plan) or users_lists.remembered(plan, "OFFLOAD_ARCH"):
         select.select(plan, {}, is_hooks=True)
-        plan.memory["hook_options"] = plan.memory["selections"][plan.facts.current.path].options
+        plan.memory["hook_options"] = plan.memory["selections"][plan.facts.current.binary].options
         _watch_projects(plan)
     else:
         _stand_by(plan)

@@ -24,7 +24,7 @@ Action = Literal[
     "global",  # a global property
     "property",  # a property of the target `detail`
     "append",
-    "define",  # give the source `name` of the target `detail` a definition
+    "define",  # give a definition to the source `name`, in the directory `detail`
     "option",  # the same for compile options
     "depend",  # configure again when the file `name` changes
     "watch",  # a variable; `detail` is "change", "read" or "package"
@@ -99,8 +99,8 @@ class CMakePlan:
         """Return the nearest directory, from this one upwards, that has called offloadarch_select, and its choice."""
         selections = self.memory.get("selections", {})
         for folder in self.facts.upwards(directory):
-            if folder.path in selections:
-                return folder, Selected(*selections[folder.path])
+            if folder.binary in selections:
+                return folder, Selected(*selections[folder.binary])
         return None
 
     def is_first_time(self, event: str) -> bool:

@@ -59,9 +59,8 @@ class CMakeProject:
 
     def selections(self) -> Iterator[tuple[Directory, Selected]]:
         """Yield each directory that has called offloadarch_select, and its choice."""
-        for path, fields in self.plan.memory.get("selections", {}).items():
-            if path in self.facts.directories:
-                yield self.facts.directories[path], Selected(*fields)
+        for binary, fields in self.plan.memory.get("selections", {}).items():
+            yield self.facts.directories[binary], Selected(*fields)
 
     def packages(self, model: Model) -> list[BuildTarget]:
         """Return each directory's copy of the target of a model's package, such as hip::device."""

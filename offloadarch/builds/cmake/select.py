@@ -42,7 +42,7 @@ def select(plan: CMakePlan, options: Mapping[str, Any], is_hooks: bool = False) 
     _publish(plan, "OffloadArch", resolution, keywords.as_typed_in_select)
     targets = [str(target) for target in resolution.targets]
     plan.say(f"{' '.join(targets)} (from {source}; asked {listed(resolution.asked) or 'no compiler'})")
-    result = os.path.join(facts["binary"], "offloadarch.json")
+    result = os.path.join(facts.current.binary, "offloadarch.json")
     write_text(result, text.document(Values(resolution, spelling=keywords.as_typed_in_select)))
     plan.outputs.append(result)
 
@@ -57,7 +57,7 @@ def select(plan: CMakePlan, options: Mapping[str, Any], is_hooks: bool = False) 
         not is_top or any(compilers.has_package(facts, facts.current, model) for model in models().values()),
         is_hooks,
     )
-    plan.memory.setdefault("selections", {})[facts.current.path] = selected
+    plan.memory.setdefault("selections", {})[facts.current.binary] = selected
     if not facts.is_script:
         watch_compilers(plan)
         plan.add("finish")

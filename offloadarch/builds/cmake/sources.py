@@ -75,7 +75,7 @@ class TargetSources:
 
     def path_of(self, name: str) -> str:
         generated = self.target.sources.get(name, {}).get("path")
-        return generated or os.path.normpath(os.path.join(self.home.path, name)).replace(os.sep, "/")
+        return generated or os.path.normpath(os.path.join(self.home.source, name)).replace(os.sep, "/")
 
     @property
     def unknown_sources(self) -> list[str]:

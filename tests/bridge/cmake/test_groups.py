@@ -299,3 +299,51 @@ def test_verify_knows_a_librarys_group_however_its_code_comes_in(work):
     project = CMakeProject(work, body, languages="CXX")
     project.configure(*hip_language(work))
     assert "offloadarch:" not in project.make()
+
+
+def test_a_source_folder_that_is_added_twice_has_a_list_for_each_use(work, cmake):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT gfx90a gfx942 gfx1100)
+        enable_language(HIP)
+        foreach(family cdna rdna3)
+          add_subdirectory(twice ${{family}})
+        endforeach()
+    """
+    inner = """
+        add_library(${family} STATIC ${PROJECT_SOURCE_DIR}/a.cpp)
+        set_source_files_properties(${PROJECT_SOURCE_DIR}/a.cpp PROPERTIES LANGUAGE HIP)
+        offloadarch_sources(${family} SOURCES ${PROJECT_SOURCE_DIR}/b.hip SUPPORTED gfx942 gfx1100)
+        offloadarch_verify(${family})
+    """
+    files = {
+        "twice/CMakeLists.txt": "offloadarch_select(SUPPORTED ${family})\nadd_subdirectory(inner)",
+        "twice/inner/CMakeLists.txt": inner,
+        "a.cpp": "static_assert(OFFLOADARCH_ALL_MFMA != OFFLOADARCH_ALL_WMMA);\n" + kernel("a"),
+    }
+    project = CMakeProject(work, body, cmake, files=files)
+    assert "CMake Warning at" not in project.configure(*hip_language(work))
+    assert "offloadarch:" not in project.make()
+    held = {(path.name, frozenset(bundled(path))) for path in project.build.glob("*dna*/**/*.o")}
+    cdna, rdna = {"gfx90a", "gfx942"}, {"gfx1100"}
+    expected = [("a.cpp.o", cdna), ("b.hip.o", {"gfx942"}), ("a.cpp.o", rdna), ("b.hip.o", rdna)]
+    assert held == {(name, frozenset(targets)) for name, targets in expected}
+
+
+def test_the_language_of_a_chosen_or_passed_on_source_counts_beside_a_cuda_group(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT 8.6 8.9)
+        enable_language(CUDA)
+        add_library(passes_on INTERFACE)
+        target_sources(passes_on INTERFACE a.cpp)
+        add_library(k OBJECT $<IF:$<BOOL:ON>,b.cpp,a.cu>)
+        target_link_libraries(k passes_on)
+        set_source_files_properties(a.cpp b.cpp PROPERTIES LANGUAGE CUDA)
+        offloadarch_sources(k SOURCES b.cu REQUIRE fp8)
+    """
+    project = CMakeProject(work, body, files=TWO_CUDA_KERNELS)
+    project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    commands = json.loads((project.build / "compile_commands.json").read_text())
+    built = {os.path.basename(each["file"]): re.findall(r",code=(\w+)", each["command"]) for each in commands}
+    assert built == {"a.cpp": ["sm_86", "sm_89"], "b.cpp": ["sm_86", "sm_89"], "b.cu": ["sm_89"]}
