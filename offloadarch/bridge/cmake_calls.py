@@ -69,6 +69,8 @@ def _plan_call(plan: CMakePlan, call: str) -> None:
             hook.on_change(plan, _steer)
         case "remember":
             users_lists.remember_cache(plan)
+        case "headers":
+            pass  # the configure's first call has written them
         case "code_objects":
             from offloadarch.builds.cmake.code_objects import plan_code_objects
 

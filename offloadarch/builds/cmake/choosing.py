@@ -31,12 +31,12 @@ class VendorsPart(NamedTuple):
     is_from_environment: bool = False
 
 
-def inherit(options: dict[str, Any], parent: Selected) -> None:
+def inherit(plan: CMakePlan, options: dict[str, Any], parent: Selected) -> None:
     """Change the options into those with which a subproject narrows its parent's list."""
     options |= {"selection": ";".join(parent.targets), "skip_unsupported": True}
     parts = (_of_language(models()[name], value) for name, value in parent.users_lists.items())
     options["replaced_parts"] = [(part.vendor, "") for part in parts if not part.selection]
-    _keep_to_vendor(options)
+    _keep_to_vendor(plan, options)
 
 
 def choose_selection(plan: CMakePlan, options: dict[str, Any], commands: Commands) -> tuple[str, dict[str, str]]:
@@ -60,10 +60,11 @@ def choose_selection(plan: CMakePlan, options: dict[str, Any], commands: Command
     parts = _first_of_each_vendor(plan, [part for part in parts if part.vendor in own_vendors])
     if not winner.is_users:
         _replace_parts(plan, options, commands, parts)
-    _keep_to_vendor(options)
+    _keep_to_vendor(plan, options)
     if winner.is_users:
         parts = [part for part in parts if _join(plan, options, commands, part, winner)]
-    more = "".join(f", and {part.place}: {part.value}" for part in parts if part.selection)
+    more = f", and OPTIONAL: {options['optional']}" if options.get("optional") and not winner.is_users else ""
+    more += "".join(f", and {part.place}: {part.value}" for part in parts if part.selection)
     return winner.source + more, for_languages
 
 
@@ -160,9 +161,10 @@ def _own_vendors(options: Mapping[str, Any]) -> list[str]:
     return named or list(vendors())
 
 
-def _keep_to_vendor(options: dict[str, Any]) -> None:
-    others = [name for name in vendors() if name not in _own_vendors(options)]
-    if options["selection"]:
-        options["selection"] = ";".join([options["selection"], *(f"no-{name}" for name in others)])
-    elif others:
+def _keep_to_vendor(plan: CMakePlan, options: dict[str, Any]) -> None:
+    removals = [f"no-{name}" for name in vendors() if name not in _own_vendors(options)]
+    if removals and options["selection"]:
+        plan.say(f"note: the project's VENDOR {options['vendor']} adds {listed(removals)} to the request.")
+        options["selection"] = ";".join([options["selection"], *removals])
+    elif removals:
         options.setdefault("supported", ";".join(_own_vendors(options)))  # the libraries to match give the selection

@@ -77,7 +77,8 @@ def _check_empty_list(member: CompiledTarget, name: str, call: RecordedCall) -> 
         reason = f"{target} has no list to {'export' if name == 'install' else name}."
         raise failure("empty-list", target, reason, f"Call offloadarch_select() or offloadarch_apply({target}) first.")
     if call.list is None:
-        fix = f"Call offloadarch_select() or offloadarch_resolve({call.prefix} ...) before offloadarch_apply({target})."
+        setter = "offloadarch_select()" if call.prefix == "OffloadArch" else f"offloadarch_resolve({call.prefix} ...)"
+        fix = f"Call {setter} first. Its variables last only until the function or the folder that calls it ends."
         raise failure("empty-list", target, f"{variable} is not set where {target} is given it.", fix)
     if call.prefix != "OffloadArch" or not (member.selected and member.selected.users_lists):
         reason = f"{variable} is empty, so {target} would be built for the compiler's default."

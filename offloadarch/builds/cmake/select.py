@@ -34,14 +34,14 @@ def select(plan: CMakePlan, options: Mapping[str, Any], is_hooks: bool = False) 
     above = None if is_top else plan.selection_for(facts.current)
     if above:
         source, parts = "the parent project", above[1].users_lists
-        choosing.inherit(options, above[1])
+        choosing.inherit(plan, options, above[1])
     else:
         source, parts = choosing.choose_selection(plan, options, commands)
 
     resolution = plan.resolve(plan.request(options, commands))
     _publish(plan, "OffloadArch", resolution, keywords.as_typed_in_select)
     targets = [str(target) for target in resolution.targets]
-    plan.say(f"{' '.join(targets)} (from {source}; asked {listed(resolution.asked) or 'no compiler'})")
+    plan.say(f"{' '.join(targets) or 'no target'} (from {source}; asked {listed(resolution.asked) or 'no compiler'})")
     result = os.path.join(facts.current.binary, "offloadarch.json")
     write_text(result, text.document(Values(resolution, spelling=keywords.as_typed_in_select)))
     plan.outputs.append(result)

@@ -26,6 +26,7 @@ def test_each_variable_keeps_its_meaning_and_sets_its_vendors_part(work):
 def test_optional_is_more_of_the_default_alone(work):
     keywords = f"DEFAULT sm_86 OPTIONAL 61-real 120a-real COMPILER {tool('nvcc')} STRICT"
     project = CMakeProject(work, f"{FIND}offloadarch_select({keywords}){SHOW}")
+    assert "offloadarch: sm_86 sm_120a (from DEFAULT: sm_86, and OPTIONAL: 61-real;120a-real; " in project.configure()
     assert lists(project) == ["sm_86;sm_120a"]
     assert "can't build sm_61" in project.configure("-DOFFLOAD_ARCH=61;86", status="fails")
 
@@ -40,6 +41,7 @@ def test_sibling_folders_each_build_their_vendors_part(work):
     project.edit(f"{FIND}offloadarch_select(COMPILER none)\nadd_subdirectory(amd)\nadd_subdirectory(other)")
     output = project.configure(status="fails")
     assert "<gfx1201>" in output and "'other' is not a vendor" in output
+    assert "the project's VENDOR amd adds no-nvidia" in output
 
 
 def test_a_project_that_builds_each_gpu_in_a_form_of_its_own(work):

@@ -148,3 +148,30 @@ def test_a_language_with_no_source_builds_nothing(work):
     project.make()
     assert bundled(project.build / "CMakeFiles/a.dir/a.hip.o") == {"gfx942"}
     project.configure("-DOFFLOAD_ARCH_STRICT=ON", status="fails")
+
+
+def test_a_generated_source_may_have_the_name_of_its_object_library(work):
+    body = f"""
+        {FIND}
+        offloadarch_select(DEFAULT gfx942 COMPILER none)
+        add_library(whole $<TARGET_OBJECTS:version>)
+        configure_file(a.cpp version.cpp COPYONLY)
+        add_library(version OBJECT version.cpp)
+    """
+    project = CMakeProject(work, body, languages="CXX")
+    project.configure(*UNTESTED, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    assert str(project.build / "version.cpp") in commands(project)["version.dir/version.cpp.o"]
+
+
+def test_a_list_that_ended_with_its_function(work):
+    body = f"""
+        {FIND}
+        function(choose)
+          offloadarch_select(DEFAULT gfx942 COMPILER none)
+        endfunction()
+        choose()
+        add_library(k)
+        offloadarch_sources(k SOURCES a.cpp)
+    """
+    output = CMakeProject(work, body, languages="CXX").configure(*UNTESTED, status="fails")
+    assert "last only until the function" in output
