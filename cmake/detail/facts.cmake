@@ -5,21 +5,16 @@
 # A directory is named by its binary folder, because a project may add one source folder several times. Given that
 # source folder, or TARGET_DIRECTORY, CMake finds only the first of them.
 
-function(_offloadarch_escape name)
-  string(REGEX REPLACE "[\\\"]" "\\\\\\0" escaped "${${name}}")
-  set(${name} "${escaped}" PARENT_SCOPE)
-endfunction()
-
-# Adds a member whose value is text.
+# Adds a member whose value is text. Each backslash and quote in it gets a backslash before it.
 function(_offloadarch_put variable key text)
-  _offloadarch_escape(key)
-  _offloadarch_escape(text)
+  string(REGEX REPLACE "[\\\"]" "\\\\\\0" key "${key}")
+  string(REGEX REPLACE "[\\\"]" "\\\\\\0" text "${text}")
   set(${variable} "${${variable}}\"${key}\":\"${text}\"," PARENT_SCOPE)
 endfunction()
 
 # Adds a member whose value is an object.
 function(_offloadarch_nest variable key inner)
-  _offloadarch_escape(key)
+  string(REGEX REPLACE "[\\\"]" "\\\\\\0" key "${key}")
   set(${variable} "${${variable}}\"${key}\":{${inner}\"\":\"\"}," PARENT_SCOPE)
 endfunction()
 
@@ -168,14 +163,15 @@ function(_offloadarch_describe_sources out target)
     if(NOT name MATCHES "\\.[^/]*$")
       continue() # CMake would take `version`, from $<TARGET_OBJECTS:version>, for version.cpp
     endif()
-    _offloadarch_source_path(path "${target}" "${name}" "${home}" "${binary}")
+    _offloadarch_source_path(path "${binary}" "${name}" "${home}" "${binary}")
     set(members "")
     if(NOT path STREQUAL name AND NOT path STREQUAL "${home}/${name}")
       _offloadarch_put(members path "${path}")
     endif()
     foreach(property LANGUAGE HEADER_FILE_ONLY COMPILE_FLAGS COMPILE_OPTIONS)
       get_source_file_property(value "${path}" DIRECTORY "${binary}" ${property})
-      if(NOT value MATCHES "^(NOTFOUND)?$")
+      # Most of a large project's sources are plain C or C++, and Python tells those by their names.
+      if(NOT value MATCHES "^(NOTFOUND)?$" AND NOT "${name} ${value}" MATCHES "\\.((cpp|cc|cxx) CXX|c C)$")
         _offloadarch_put(members ${property} "${value}")
       endif()
     endforeach()
@@ -189,16 +185,15 @@ function(_offloadarch_describe_sources out target)
 endfunction()
 
 # Sets <out> to the file that a source's name means to CMake. The answer must be right: asking for the properties of a
-# path makes CMake take that path for the name.
+# path makes CMake take that path for the name. <home> is the directory of the source's target.
 function(
   _offloadarch_source_path
   out
-  target
+  home
   name
   source_folder
   binary_folder
 )
-  get_property(home TARGET "${target}" PROPERTY BINARY_DIR)
   cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${source_folder}" NORMALIZE OUTPUT_VARIABLE likely)
   cmake_path(HAS_EXTENSION name has_extension)
   if(has_extension AND NOT IS_ABSOLUTE "${name}")

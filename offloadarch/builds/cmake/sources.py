@@ -157,7 +157,8 @@ class TargetSources:
         """Yield the path, the language and the properties of each source that a compiler gets."""
         by_extension = {
             f".{extension}": language
-            for language in self._facts.languages
+            # If a project gives one of their extensions to another language too, C and C++ keep it.
+            for language in sorted(self._facts.languages, key=lambda name: name in ("C", "CXX"))
             for extension in split(self.home.get(f"CMAKE_{language}_SOURCE_FILE_EXTENSIONS"))
         }
         for name in self._names():
