@@ -46,10 +46,14 @@ class PathInfo(NamedTuple):
         return os.path.realpath(self.place) if self.target else self.place
 
     @property
+    def inode(self) -> tuple[int, int]:
+        assert self.status is not None
+        return self.status.st_dev, self.status.st_ino
+
+    @property
     def identity(self) -> FileKey:
         """What a file's hard links have in common, or else the symbolic links that lead to it."""
-        assert self.status is not None
-        return self.status.st_dev, self.status.st_ino, self.target is None
+        return *self.inode, self.target is None
 
     def check_is_unchanged(self) -> None:
         with contextlib.suppress(FileNotFoundError):

@@ -336,6 +336,17 @@ def test_a_damaged_file_stops_it_unless_that_is_ignored(site, library):
     assert {name for name, data in contents(site).items() if data != before[name]} == {"demo/liba.so", f"{INFO}/RECORD"}
 
 
+@pytest.mark.parametrize("ignored", ["a-hard.so", "liba.so", "z-hard.so", "soft.so"])
+def test_a_file_is_ignored_under_all_its_names(site, ignored):
+    folder = site / "demo"
+    os.link(folder / "liba.so", folder / "a-hard.so")
+    os.link(folder / "liba.so", folder / "z-hard.so")
+    (folder / "soft.so").symlink_to("liba.so")
+    before = (folder / "liba.so").read_bytes()
+    assert offloadarch.slim(site, runs_on="gfx1100", in_place=True, ignore=[ignored]).saved > 0
+    assert {(folder / name).read_bytes() for name in ("a-hard.so", "liba.so", "z-hard.so")} == {before}
+
+
 def test_a_damaged_archive_that_would_stay_anyway_does_not_stop_it(site):
     """conda's own package brings such files, for its tests."""
     write_bytes(site, {"bad.conda": b"", "bad.tar.bz2": b"text", "holds.tar": tar({"empty.so": b""})})
