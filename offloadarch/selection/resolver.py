@@ -15,7 +15,7 @@ from offloadarch.selection.remarks import remarks_on
 from offloadarch.selection.request import Request, joined
 from offloadarch.selection.requirements import Requirements
 from offloadarch.selection.resolution import Resolution
-from offloadarch.support.errors import failure
+from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import Note
 from offloadarch.support.wording import clauses, listed, quoted
 
@@ -241,9 +241,13 @@ class _Resolver:
         is_switched_off = any(not text for _, text in self._request.replaced_parts)
         if self._picks or self._request.allow_empty or is_switched_off:
             return
-        why = clauses(self._ledger.notes() or ["no item adds a target (no-ITEM only removes; start from all)"])
+        # A note that names an option stays apart, so that each front can spell the option in its own way.
+        with_options = [note for note in self._ledger.notes() if note.option]
+        causes = [note for note in self._ledger.notes() if not note.option]
+        why = clauses(causes or ["no item adds a target (no-ITEM only removes; start from all)"])
         reason = f"the list is empty: {why} A compiler given no target silently builds its default."
-        raise failure("empty-list", "", reason, "Select more, or accept that with {}.", "allow_empty")
+        fix = "Select more, or accept that with {}."
+        raise OffloadArchError(Note("empty-list", "", reason, fix, "allow_empty"), *with_options)
 
 
 def _generics_mode(word: str) -> str:

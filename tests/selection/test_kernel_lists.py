@@ -6,6 +6,7 @@ import random
 import pytest
 
 import offloadarch
+from helpers import cli
 from offloadarch import OffloadArchError, TargetId
 from offloadarch.core import loading
 from offloadarch.core.runtime import Entry
@@ -183,6 +184,7 @@ def test_a_generic_that_not_every_runtime_loads_on_the_gpu_gets_a_note():
 
 def test_a_list_that_supported_empties_points_to_built_as():
     assert "built_as=" in notes("8.6;9.0", supported="8.0+PTX", skip_unsupported=True)
+    assert "give them as --built-as" in cli("resolve", "8.6", "--supported=8.0", "--skip-unsupported", status=2).stderr
     assert "built_as=" not in notes("7.5", supported="8.0+PTX", skip_unsupported=True)
 
 
