@@ -119,7 +119,7 @@ list = 'list=' + ' '.join(targets)
 narrow = script + ['narrow'] + facts + [list, 'supported=', 'require=', 'built_as=', 'generics=', 'match=']
 narrow += ['targets=', '--']
 meson.add_postconf_script(script, 'postconf', places, list, 'private=' + ';'.join(private),
-  'models=' + ' '.join(get_option('models')))
+  'models=' + ' '.join(get_option('models')), 'meson=' + meson.version())
 verify = python
 verify_args = [launcher, 'verify', '--work=' + work, '--build=' + meson.global_build_root()]
 compare = python

@@ -51,6 +51,7 @@ def project(work):
 
 
 @pytest.mark.parametrize("text", SCRIPTS, ids=[text.split("\n")[0][:50] for text in SCRIPTS])
+@pytest.mark.slow
 def test_scripts_run(project, text):
     if re.search(r"tools/test\.py|\.ci/run|pip install", text):
         # CI itself is these; test_package.py runs the others in a clone.

@@ -51,6 +51,7 @@ def configure(work, body, *arguments, **options):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.slow
 def test_installed(work, wheel, repository, origin):
     programs = environment(work / "env", wheel if origin == "wheel" else f"offloadarch @ git+{repository}")
 
@@ -139,6 +140,7 @@ def test_verify_needs_a_package_only_for_compressed_code(work):
     assert ("backports.zstd" in done.stderr) == (sys.version_info < (3, 14))
 
 
+@pytest.mark.slow
 def test_meson_takes_the_installed_copy(work, wheel):
     programs = environment(work / "env", wheel)
     wrap = "[wrap-git]\nurl = file:///absent\nrevision = main\n"

@@ -2,12 +2,15 @@
 
 import re
 
+import pytest
+
 from helpers import ROOT, run, system_file
 
 TEXT = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
 STEP = r"as `(?P<file>[\w.]+)`:\n\n```\w+\n(?P<content>.*?)```|^\$ (?P<command>[^\n]*)\n(?P<shown>.*?)(?=^\$ |^```)"
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     enter = system_file("/opt/offloadarch-ci/rocm/enter")
     steps = list(re.finditer(STEP, TEXT, re.DOTALL | re.MULTILINE))

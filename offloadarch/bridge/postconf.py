@@ -18,11 +18,13 @@ from offloadarch.support.errors import as_error
 from offloadarch.support.files import write_text
 
 _LIST_DEFINITION = " -DOFFLOADARCH_DETAIL_LIST="
+# Earlier releases ignore this script's exit status, and would go on to build the wrong list.
+_FIRST_MESON_THAT_STOPS = (1, 4)
 
 
 def main(arguments: Sequence[str]) -> int:
+    facts = read_facts(arguments)
     try:
-        facts = read_facts(arguments)
         for path in sorted(Path(facts["work"], "notes").glob("*")):
             sys.stderr.write(path.read_text("utf-8", "surrogateescape"))  # Meson hides a script's standard output
         for path in Path(facts["build"], "meson-private").glob("*.pc"):
@@ -36,6 +38,9 @@ def main(arguments: Sequence[str]) -> int:
             _check_commands(facts)
     except Exception as caught:
         print(f"offloadarch: error: {as_error(caught).text(plan.spelling)}", file=sys.stderr)
+        if tuple(map(int, facts["meson"].split(".")[:2])) < _FIRST_MESON_THAT_STOPS:
+            Path(facts["build"], "build.ninja").unlink(missing_ok=True)
+            print("offloadarch: nothing can be built until `meson setup --reconfigure` succeeds.", file=sys.stderr)
         return as_error(caught).exit_code
     return 0
 

@@ -42,6 +42,7 @@ def use_with_meson(source, prefix, *_):
 @pytest.mark.parametrize(
     ("install", "use"), [(install_with_cmake, use_with_cmake), (install_with_meson, use_with_meson)]
 )
+@pytest.mark.slow
 def test_the_examples(tmp_path, install, use):
     sources, prefix = shutil.copytree(EXAMPLES, tmp_path / "sources"), tmp_path / "moved"
     for name in ("compiled", "header-only"):

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from helpers import (
     BARE,
     PRELUDE,
@@ -43,6 +45,7 @@ def is_compressed(path):
     return b"CCOB" in data and b"\x7fELF\x02\x01\x01\x40" not in data
 
 
+@pytest.mark.slow
 def test_the_example_fails_until_its_guard_is_mended(work):
     enter = system_file("/opt/offloadarch-ci/rocm/enter")
     source = shutil.copytree(ROOT / "examples/compare", work / "source")
@@ -54,6 +57,7 @@ def test_the_example_fails_until_its_guard_is_mended(work):
     assert "100% tests passed" in run(*test).stdout
 
 
+@pytest.mark.slow
 def test_cmake_compares_one_target_and_warns_of_the_processors_name(work):
     top = FIND + "offloadarch_select(DEFAULT gfx12-generic)\nenable_language(HIP)\nadd_subdirectory(gpu)"
     inner = """
@@ -88,6 +92,7 @@ def test_cmake_compares_one_target_and_warns_of_the_processors_name(work):
     assert "offloadarch: warning" not in project.make()
 
 
+@pytest.mark.slow
 def test_meson_compares_what_a_generator_compiles_and_compresses_it(work):
     build = f"""project('demo', 'cpp')
 gpu = subproject('offloadarch', default_options: ['targets=gfx12-generic', 'compress=true'])

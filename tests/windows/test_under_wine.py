@@ -9,6 +9,8 @@ import pytest
 
 from helpers import BARE, kernel, run, system_file, tool, write
 
+pytestmark = pytest.mark.slow
+
 OFFLOADARCH = ["python", "-m", "offloadarch"]
 
 

@@ -41,6 +41,7 @@ def example(name, work, cmake=None):
     return project
 
 
+@pytest.mark.slow
 def test_the_example_on_a_current_toolchain(work):
     enter = system_file("/opt/offloadarch-ci/rocm/enter")
     project = example("cmake", work)
@@ -53,6 +54,7 @@ def test_the_example_on_a_current_toolchain(work):
 
 
 @pytest.mark.parametrize("generics", ["keep", "fold"])
+@pytest.mark.slow
 def test_a_project_written_for_0_3_0(work, generics):
     project = example("../tests/released/capabilities", work)
     project.configure(*hip_language(work), "-DOFFLOAD_ARCH=all", f"-DOFFLOAD_ARCH_GENERICS={generics}")
@@ -298,6 +300,7 @@ def test_verify_fails_the_build(work):
     assert all("extra: gfx906" in project.make(status="fails") for _ in range(2))
 
 
+@pytest.mark.slow
 def test_verify_misses_a_vendor_only_where_the_target_has_its_sources(work):
     body = f"""
         {FIND}
@@ -318,6 +321,7 @@ def test_verify_misses_a_vendor_only_where_the_target_has_its_sources(work):
         assert fault in project.make(status="fails")
 
 
+@pytest.mark.slow
 def test_the_cuda_example(work):
     tool("nvcc")
     project = example("cuda", work)
@@ -330,6 +334,7 @@ def test_the_cuda_example(work):
     assert re.match("no GPU|[0-9]+ distinct", run(project.build / "count_units").stdout)
 
 
+@pytest.mark.slow
 def test_each_vendor_goes_to_its_own_language(work):
     tool("nvcc")
     body = f"""
@@ -366,6 +371,7 @@ def test_each_vendor_goes_to_its_own_language(work):
 
 
 @pytest.mark.parametrize("separable", ["OFF", "ON"])
+@pytest.mark.slow
 def test_verify_checks_nvidias_code(work, separable):
     body = 'find_package(OffloadArch CONFIG)\noffloadarch_select(DEFAULT "RTX 4090" 9.0+PTX mi210 CUDA_TOOLKIT 13.0)\n'
     body += "enable_language(CUDA)\nadd_executable(k k.cu)\noffloadarch_verify(k)\n"

@@ -173,6 +173,7 @@ def test_relocatable_hip(work):
     assert bundled(project.build / "libk.so") == {"gfx942", "gfx1100"}
 
 
+@pytest.mark.slow
 def test_relocatable_cuda_is_linked_for_the_groups_forms(work):
     body = f"""
         {FIND}
@@ -192,6 +193,7 @@ def test_relocatable_cuda_is_linked_for_the_groups_forms(work):
 
 
 @pytest.mark.parametrize(("wanted", "group"), [("8.9+PTX", 'BUILT_AS "8.0+PTX"'), ("9.0+PTX", "REQUIRE wgmma")])
+@pytest.mark.slow
 def test_relocatable_cuda_with_ptx_is_verified(work, wanted, group):
     body = f"""
         {FIND}

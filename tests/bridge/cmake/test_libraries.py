@@ -94,6 +94,7 @@ def test_the_target_of_headers(work, cmake):
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.slow
 def test_two_folders_give_the_same_bytes(work, generator):
     sub = "add_library(b SHARED ../b.hip)\ntarget_link_libraries(b a)"
     body = f"{FIND}offloadarch_select(DEFAULT mi100)\nenable_language(HIP)\nadd_library(a SHARED a.hip)\n"

@@ -210,6 +210,7 @@ def test_the_users_cuda_architectures(work, arguments, value, expected):
 
 
 @pytest.mark.parametrize("value", ["90", "all-major", "OFF"])
+@pytest.mark.slow
 def test_the_hook_keeps_cmakes_meaning_of_a_cuda_list(work, value):
     tool("nvcc")
     project = CMakeProject(work, "add_library(a a.cu)", languages="CUDA", files={"a.cu": ""})

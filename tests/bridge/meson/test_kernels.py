@@ -2,12 +2,15 @@
 
 import shutil
 
+import pytest
+
 from helpers import ROOT, WITH_HIP_HEADERS, bundled, kernel, meson_setup, run, tool, write
 
 SHOW = "\nmessage('<' + ' '.join(subproject('offloadarch').get_variable('targets')) + '>')"
 NO_COMPILER = "-Doffloadarch:compiler=none"
 
 
+@pytest.mark.slow
 def test_the_example(work):
     tool("nvcc")
     source = shutil.copytree(ROOT / "examples/kernels", work / "source")
@@ -48,7 +51,8 @@ def test_an_option_that_is_passed_on_as_a_default_is_told_that_it_is_stale(work,
     build = "project('demo')\nsubproject('offloadarch', default_options: ['targets=' + get_option('gpus')])"
     write(work, {"meson.build": build + SHOW, "meson.options": "option('gpus', type: 'string', value: 'gfx942')"})
     assert "<gfx942>" in meson_setup(work, NO_COMPILER, meson=meson)
-    output = meson_setup(work, "--reconfigure", "-Dgpus=gfx1100", meson=meson, status="fails")
+    output = meson_setup(work, "--reconfigure", "-Dgpus=gfx1100", meson=meson, status=None)
+    assert "Postconf script" in output or not (work / "build/build.ninja").exists()
     assert "the option gpus has changed, and yet the list is still gfx942" in output
     assert "<gfx1100>" in meson_setup(
         work, "--reconfigure", "-Dgpus=gfx1100", "-Doffloadarch:targets=gfx1100", meson=meson

@@ -15,6 +15,7 @@ def make(source):
     return run(tool("ninja"), "-C", source / "build").output
 
 
+@pytest.mark.slow
 def test_the_example_on_a_current_toolchain(work):
     enter = system_file("/opt/offloadarch-ci/rocm/enter")
     source = shutil.copytree(ROOT / "examples/meson", work / "source")
@@ -27,6 +28,7 @@ def test_the_example_on_a_current_toolchain(work):
 
 
 @pytest.mark.parametrize(("find", "generics"), [(tool, "keep"), (oldest, "fold")])
+@pytest.mark.slow
 def test_a_project_written_for_0_3_0(work, find, generics):
     source = shutil.copytree(ROOT / "tests/released/capabilities", work / "source")
     setup(find("meson"), source, "-Doffloadarch:targets=all", f"-Doffloadarch:generics={generics}")
@@ -40,6 +42,7 @@ def test_a_project_written_for_0_3_0(work, find, generics):
     run(find("meson"), "test", "-C", source / "build")
 
 
+@pytest.mark.slow
 def test_a_wrap_from_git(work, meson, repository):
     wrap = f"[wrap-git]\nurl = {repository}\nrevision = main\n\n"
     wrap += "[provide]\ndependency_names = offloadarch, offloadarch-hip\n"

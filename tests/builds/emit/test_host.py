@@ -139,6 +139,7 @@ def test_against_the_load_rule(folder):
             assert set(rest[5:]) == frozenset.intersection(*map(capabilities, candidates))
 
 
+@pytest.mark.slow
 def test_against_amds_runtime(folder, hip, code_objects):
     lists = [["gfx9-generic", "gfx906"], ["gfx9-generic:xnack+", "gfx906:xnack-"], ["gfx906:sramecc+", "gfx900"]]
     seen = hip.run(Machine((Gpu("gfx906"), Gpu("gfx900"))), files=[code_objects.bundle(each) for each in lists])

@@ -36,6 +36,7 @@ def generated(dice, processor):
     return dice.sample(targets, len(targets))
 
 
+@pytest.mark.slow
 def test_generated_bundles(hip, code_objects, cases):
     dice = random.Random(hip.release)
     known = [p for p in BUILDABLE if p.is_concrete and p.releases.toolkit.holds(hip.version)]
