@@ -38,7 +38,7 @@ endfunction()
 
 # Gives each target the relative path to the headers. Ninja compiles in the top build folder, and Make in the target's.
 function(_offloadarch_place_headers)
-  _offloadarch_targets_below(targets "${CMAKE_BINARY_DIR}")
+  _offloadarch_targets_below(targets "${CMAKE_SOURCE_DIR}")
   foreach(target IN LISTS targets)
     set(from "${CMAKE_BINARY_DIR}")
     if(NOT CMAKE_GENERATOR MATCHES "Ninja")

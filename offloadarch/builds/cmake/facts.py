@@ -142,7 +142,7 @@ def _without_last_member(members: dict[str, Any]) -> dict[str, Any]:
 
 
 def _directory(binary: str, members: dict[str, Any]) -> Directory:
-    options, imported = members.get("COMPILE_OPTIONS", ""), split(members.get("IMPORTED_TARGETS", ""))
+    options, imported = members["COMPILE_OPTIONS"], split(members["IMPORTED_TARGETS"])
     return Directory(members["SOURCE_DIR"], binary, members["parent"], members["variables"], options, imported)
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers import PRELUDE, CMakeProject, bundled, hip_device, hip_language, run, tool
+from helpers import PRELUDE, ROOT, CMakeProject, bundled, hip_device, hip_language, run, tool, write
 
 FIND = "find_package(OffloadArch CONFIG REQUIRED)\n"
 CUDA_KERNEL = "__global__ void k(int *p) { *p = 1; }\n"
@@ -175,3 +175,14 @@ def test_a_list_that_ended_with_its_function(work):
     """
     output = CMakeProject(work, body, languages="CXX").configure(*UNTESTED, status="fails")
     assert "last only until the function" in output
+
+
+def test_a_script_can_resolve_and_select(work, cmake):
+    script = f"""
+        include("{ROOT.as_posix()}/cmake/OffloadArchConfig.cmake")
+        offloadarch_resolve(own TARGETS rdna4 COMPILER none)
+        offloadarch_select(DEFAULT cdna3 COMPILER none)
+        message("<${{own_TARGETS}} ${{OffloadArch_TARGETS}}>")
+    """
+    write(work, {"script.cmake": script})
+    assert "<gfx1200;gfx1201 gfx942>" in run(cmake, "-E", "chdir", work, cmake, "-P", "script.cmake").output
