@@ -1,6 +1,7 @@
 """OpenMP's offloading. A project gives it the flags itself, and offloadarch checks that no GPU is lost that way."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from offloadarch.core.model import Model
 
@@ -11,7 +12,9 @@ class OpenMp(Model):
     vendors = ("amd", "nvidia")
 
     def is_switched_on(self, arguments: Sequence[str]) -> bool:
-        return any(argument.partition("=")[0] == "-fopenmp" for argument in arguments)
+        # After -Xcompiler or -Xarch_host, the flag is for the host's threads alone.
+        own = (word for before, word in pairwise(["", *arguments]) if before not in ("-Xcompiler", "-Xarch_host"))
+        return any(word.partition("=")[0] == "-fopenmp" for word in own)
 
 
 PART: Model = OpenMp()
