@@ -43,7 +43,7 @@ def read_facts(arguments: Sequence[str]) -> dict[str, str]:
 
 def evidence_in(work: WorkFolder) -> ProjectUse:
     """Return what this setup goes by: what the commands of the last one showed, or else a first guess."""
-    return ProjectUse(*json.loads(work.remember("evidence", None)))
+    return ProjectUse(*json.loads(work.saved("evidence")))
 
 
 def _line(name: str, values: Sequence[str]) -> str:
@@ -54,15 +54,15 @@ def _line(name: str, values: Sequence[str]) -> str:
 def _configure(facts: plan.MesonFacts) -> dict[str, list[str]]:
     work = WorkFolder(facts["work"])
     log = MesonLog(facts["source"], facts["build"])
-    winner = plan.choose_selection(facts, log, work.remember("environment", os.environ.get("OFFLOAD_ARCH")))
+    winner = plan.choose_selection(facts, log, work.remembered("environment", os.environ.get("OFFLOAD_ARCH")))
     request = plan.request_for(facts, winner.selection)
     resolution = resolve(request)
     headers.write(work.include)
     for folder in ("notes", "parts"):
         shutil.rmtree(os.path.join(work.path, folder), ignore_errors=True)  # left by `narrow` in the last setup
-    work.remember("default", "" if winner.is_users or facts["offload_arch"] else facts["targets"])
-    if not work.remember("evidence", None):
-        work.remember("evidence", json.dumps(plan.first_guess(log)))
+    work.save("default", "" if winner.is_users or facts["offload_arch"] else facts["targets"])
+    if not work.saved("evidence"):
+        work.save("evidence", json.dumps(plan.first_guess(log)))
 
     lists = plan.variables(resolution, request, facts, evidence_in(work))
     lists["notes"] = list(texts(resolution.details, plan.spelling))

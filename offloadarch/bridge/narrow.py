@@ -66,7 +66,7 @@ def _narrow(facts: plan.MesonFacts, library_options: Sequence[str]) -> str:
         from offloadarch.builds.meson import code_objects
 
         lists = code_objects.variables(resolution, request, facts)
-    work.remember(f"parts/{name}", " ".join(lists["targets"]))
+    work.save(f"parts/{name}", " ".join(lists["targets"]))
     lines = [f"{key}={' '.join(items)}\n" for key, items in lists.items()]
     path = os.path.join(work.path, f"narrowed-{name}")
     write_text(path, "".join(lines))

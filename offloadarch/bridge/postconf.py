@@ -32,8 +32,8 @@ def main(arguments: Sequence[str]) -> int:
             if _LIST_DEFINITION in text:
                 write_text(str(path), _without_private_flags(text, facts["private"].split(";")))
         work = WorkFolder(facts["work"])
-        earlier = work.remember("forwarded", None)
-        work.remember("forwarded", forwarded.check(facts["build"], work.remember("default", None), earlier))
+        earlier = work.saved("forwarded")
+        work.save("forwarded", forwarded.check(facts["build"], work.saved("default"), earlier))
         if Path(facts["build"], "build.ninja").exists():
             _check_commands(facts)
     except Exception as caught:
@@ -52,7 +52,7 @@ def _check_commands(facts: plan.MesonFacts) -> None:
     assumed, shown = (plan.as_stated(facts, use) for use in (evidence_in(work), shown))
     for warning in warnings:
         print(f"offloadarch: warning: {warning}", file=sys.stderr)
-    work.remember("evidence", json.dumps(shown))
+    work.save("evidence", json.dumps(shown))
     if (built_part(targets, shown.vendors), shown.flags) != (built_part(targets, assumed.vendors), assumed.flags):
         # This is how `meson configure` makes the next build start with a new setup.
         Path(facts["build"], "meson-private", "coredata.dat").touch()

@@ -31,7 +31,7 @@ def check_selection(project: CMakeProject, directory: Directory, selected: Selec
     if project.plan.memory.get("steered"):
         return
     _check_strays(project, directory, selected, members)
-    for member in members if not selected.is_hooks else ():
+    for member in members if not selected.is_from_hook else ():
         _check_own_options(project, member, strict)
     is_forwarded = bool(selected.targets) and _check_forwarding(project, directory, selected, strict)
     if selected.targets and not directory.parent and not is_forwarded and "forward" not in project.read:
@@ -113,8 +113,7 @@ def _lists_given(
         for package in project.packages(model):
             home = project.facts.home(package)
             held = package_list(model, package)
-            is_ours = (project.plan.selection_for(home) or [None])[0] is directory
-            if is_ours and (held == expected or not selected.replaces_package_flags):
+            if project.falls_under(package, directory) and (held == expected or not selected.replaces_package_flags):
                 yield f"{package.name} in {home.source} has '{';'.join(map(str, held))}'.", held == expected
         for member in members:
             of_language = {path: each for path, each in member.own.sources.items() if each.giver == each.language}
@@ -155,7 +154,7 @@ def _check_forwarding(project: CMakeProject, directory: Directory, selected: Sel
     first, *rest = selected.targets
     is_forwarded = False
     for target in project.facts.targets:
-        if (project.plan.selection_for(project.facts.home(target)) or [None])[0] is not directory:
+        if not project.falls_under(target, directory):
             continue
         is_forwarded = is_forwarded or any(first in target.get(name) for name in _EXTERNAL_COMMANDS)
         if rest and f"={first};{rest[0]}" in target.get("_EP_CMAKE_ARGS"):

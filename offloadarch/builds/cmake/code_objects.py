@@ -18,8 +18,7 @@ from offloadarch.support.errors import OffloadArchError, failure
 from offloadarch.support.notes import texts
 from offloadarch.support.wording import quoted
 
-_NARROWING = ("require", "supported", "built_as")
-_KEYWORDS = {"source": str, **dict.fromkeys(_NARROWING, list), "flags": list}
+_KEYWORDS = {"source": str, **keywords.NARROWING, "flags": list}
 
 
 def plan_code_objects(plan: CMakePlan) -> None:
@@ -68,18 +67,15 @@ def _part_for(
     selected: Selected,
     chosen: Mapping[str, Sequence[Command]],
 ) -> Sequence[TargetId]:
-    """Return the part of the list that is left by the call's keywords. To narrow it is never an error."""
+    """Return the part of the list that is left by the call's keywords."""
     model = source.model
     whole = reached_by(model, read_targets(selected.targets))
     users_list = selected.users_lists.get(model.name, "")
     if is_true(users_list):
         whole += choosing.users_targets(plan, model, users_list, chosen.get(model.name, ()))
-    narrowing = {key: options[key] for key in _NARROWING if key in options}
-    if not narrowing:
+    if options.keys().isdisjoint(keywords.NARROWING):
         return whole
-    releases = {key: value for key, value in selected.options.items() if key in keywords.release_options()}
-    request = {**releases, **narrowing, "skip_unsupported": True, "allow_empty": True}
-    resolution = plan.resolve(plan.request({**request, "selection": ";".join(map(str, whole))}, chosen))
+    resolution = plan.resolve(plan.request(keywords.for_part(whole, options, selected.options), chosen))
     for note in texts(resolution.details, keywords.keyword):
         plan.add("message", "VERBOSE", f"offloadarch: note: for {source.name}: {note}")
     return resolution.targets

@@ -19,8 +19,7 @@ from offloadarch.support.files import write_text
 from offloadarch.support.notes import texts
 from offloadarch.support.wording import in_brief, quoted
 
-_NARROWING = ("require", "supported", "built_as")
-_KEYWORDS = {"sources": list, "name": str, **dict.fromkeys(_NARROWING, list)}
+_KEYWORDS = {"sources": list, "name": str, **keywords.NARROWING}
 
 
 class SourceGroup(NamedTuple):
@@ -93,7 +92,7 @@ def _group(options: dict[str, Any], call: Mapping[str, str]) -> SourceGroup:
             reason = f"{quoted(text)} depends on a generator expression that is not known until CMake generates."
             raise failure("bad-option", text, reason, "Choose the files with if().")
         paths.append(call.get(f"path {text}", text))
-    narrowing = {key: options[key] for key in _NARROWING if key in options}
+    narrowing = {key: options[key] for key in keywords.NARROWING if key in options}
     for key, value in narrowing.items():
         if not split(value):
             raise failure("bad-option", key, f"{keywords.keyword(key)} has no value.", "Give it one, or leave it out.")
@@ -132,11 +131,9 @@ def _part_for(
         for each in compiled
         if each.model and inherited.get("compiler") != "none"
     }
-    releases = {name: value for name, value in inherited.items() if name in keywords.release_options()}
-    options = {**releases, **group.narrowing, "skip_unsupported": True, "allow_empty": True}
     title = group.name or in_brief([os.path.basename(path) for path in group.paths], 1)
     try:
-        resolution = plan.resolve(plan.request({**options, "selection": ";".join(map(str, candidates))}, commands))
+        resolution = plan.resolve(plan.request(keywords.for_part(candidates, group.narrowing, inherited), commands))
     except OffloadArchError as error:
         raise error.within(f"offloadarch_sources({own.target.name}) for {title}") from None
     part = list(resolution.targets)

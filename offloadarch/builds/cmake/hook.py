@@ -42,7 +42,7 @@ def start(plan: CMakePlan) -> None:
     _forget_own_variables(plan)
     has_wish = any(wish.selection for wish in users_lists.wishes(plan))
     if has_wish or users_lists.for_languages(plan) or users_lists.remembered(plan, "OFFLOAD_ARCH"):
-        select.select(plan, {}, is_hooks=True)
+        select.select(plan, {}, is_from_hook=True)
         plan.memory["hook_options"] = plan.memory["selections"][plan.facts.current.binary].options
         _watch_projects(plan)
     else:
@@ -57,7 +57,7 @@ def on_change(plan: CMakePlan, steer: Steer) -> None:
             _on_compiler(plan, model)
         elif variable == "CMAKE_FIND_PACKAGE_NAME" and _would_choose_for_itself(plan, model, value):
             # Many projects find the package for its host code alone, so a machine with no GPU is no error.
-            select.select(plan, {"fallback": "none", "allow_empty": True}, is_hooks=True)
+            select.select(plan, {"fallback": "none", "allow_empty": True}, is_from_hook=True)
     _steer_projects(plan, {variable: value}, steer)
 
 
@@ -81,7 +81,7 @@ def _on_compiler(plan: CMakePlan, model: Model) -> None:
     if plan.memory.get("is_standing_by"):
         name = model.cmake_variables[0]
         if not here.get(name) or users_lists.is_cmakes_default(plan.facts, name, here.get(name)):
-            select.select(plan, {}, is_hooks=True)
+            select.select(plan, {}, is_from_hook=True)
     elif selection := plan.selection_for(here):
         check_compiler(plan, here, selection[1], model, model.cmake_language)
 

@@ -1,7 +1,7 @@
 """Reads the keywords of offloadarch_select and offloadarch_resolve, and the user's switches that override them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from offloadarch.builds.cmake.expressions import is_true
@@ -14,6 +14,8 @@ from offloadarch.support.wording import listed, suggestion
 
 # The keywords of a function, by the names of their options, each with the kind of its value: bool, list or str.
 Kinds = Mapping[str, type]
+# The keywords with which offloadarch_sources and offloadarch_code_objects take a part of a list.
+NARROWING: Kinds = {"require": list, "supported": list, "built_as": list}
 # The options that the person who builds can override, with OFFLOAD_ARCH_<NAME>, each with its help.
 _LEFT_TO_PROJECT = "; empty leaves it to the project"
 SWITCHES = {
@@ -42,9 +44,19 @@ def of_resolve() -> Kinds:
     return {"targets": list, **_shared()}
 
 
-def release_options() -> list[str]:
-    """Return the options that name the releases of a toolkit, for which a whole project is built."""
-    return [vendor.toolkit for vendor in vendors().values()]
+def for_part(whole: Iterable[object], own: Mapping[str, Any], of_select: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that narrow a list by a call's own keywords, which is never an error.
+
+    Of offloadarch_select's options, only the releases of toolkits count, as they hold for the whole project.
+    """
+    toolkits = [vendor.toolkit for vendor in vendors().values()]
+    return {
+        **{name: value for name, value in of_select.items() if name in toolkits},
+        **{name: value for name, value in own.items() if name in NARROWING},
+        "selection": ";".join(map(str, whole)),
+        "skip_unsupported": True,
+        "allow_empty": True,
+    }
 
 
 def parse(arguments: Sequence[str], kinds: Kinds) -> dict[str, Any]:

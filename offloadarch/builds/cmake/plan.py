@@ -48,7 +48,8 @@ class Selected(NamedTuple):
     users_lists: dict[str, str]
     # Whether a package's target, such as hip::device, may hold the flags of another list.
     replaces_package_flags: bool
-    is_hooks: bool
+    # Whether the hook made the call, in a project that has never heard of offloadarch.
+    is_from_hook: bool
 
 
 class CMakePlan:

@@ -62,6 +62,11 @@ class CMakeProject:
         for binary, fields in self.plan.memory.get("selections", {}).items():
             yield self.facts.directories[binary], Selected(*fields)
 
+    def falls_under(self, target: BuildTarget, selector: Directory) -> bool:
+        """Return whether the nearest offloadarch_select above a target is that of this directory."""
+        selection = self.plan.selection_for(self.facts.home(target))
+        return selection is not None and selection[0] is selector
+
     def packages(self, model: Model) -> list[BuildTarget]:
         """Return each directory's copy of the target of a model's package, such as hip::device."""
         name = model.cmake_package.target if model.cmake_package else None

@@ -24,7 +24,7 @@ from offloadarch.support.notes import Spelling, texts
 from offloadarch.support.wording import listed
 
 
-def select(plan: CMakePlan, options: Mapping[str, Any], is_hooks: bool = False) -> None:
+def select(plan: CMakePlan, options: Mapping[str, Any], is_from_hook: bool = False) -> None:
     facts = plan.facts
     is_top = not facts.current.parent
     plan.memory["is_standing_by"] = False
@@ -55,7 +55,7 @@ def select(plan: CMakePlan, options: Mapping[str, Any], is_hooks: bool = False) 
         {name: as_words(each) for name, each in commands.items()},
         in_force,
         not is_top or any(compilers.has_package(facts, facts.current, model) for model in models().values()),
-        is_hooks,
+        is_from_hook,
     )
     plan.memory.setdefault("selections", {})[facts.current.binary] = selected
     if not facts.is_script:
