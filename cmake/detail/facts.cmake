@@ -170,7 +170,7 @@ function(_offloadarch_describe_sources out target)
   _offloadarch_names_in(names "${_offloadarch_sources};${_offloadarch_in_groups}")
   set(sources "")
   foreach(name IN LISTS names)
-    if(NOT name MATCHES "\\.[^/]*$")
+    if(NOT name MATCHES "\\.[^/]*$" AND NOT name IN_LIST _offloadarch_sources)
       continue() # CMake would take `version`, from $<TARGET_OBJECTS:version>, for version.cpp
     endif()
     _offloadarch_source_path(path "${binary}" "${name}" "${home}" "${binary}")

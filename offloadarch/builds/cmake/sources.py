@@ -163,9 +163,13 @@ class TargetSources:
         }
         for name in self._names():
             properties = self.target.sources.get(name, {})
-            language = properties.get("LANGUAGE") or by_extension.get(os.path.splitext(name)[1], "")
+            path = self.path_of(name)
+            if not os.path.splitext(path)[1] and not os.path.isfile(path) and path not in self.in_groups:
+                # Under CMP0115 OLD, CMake adds the extension of a file that exists.
+                path = next(filter(os.path.isfile, (path + extension for extension in by_extension)), path)
+            language = properties.get("LANGUAGE") or by_extension.get(os.path.splitext(path)[1], "")
             if language in self._facts.languages and not is_true(properties.get("HEADER_FILE_ONLY", "")):
-                yield self.path_of(name), language, properties
+                yield path, language, properties
 
     def _linked(self, context: Context) -> list[BuildTarget]:
         """Return every library that the target links, however indirectly."""

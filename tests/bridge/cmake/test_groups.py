@@ -340,12 +340,14 @@ def test_the_language_of_a_chosen_or_passed_on_source_counts_beside_a_cuda_group
         add_library(passes_on INTERFACE)
         target_sources(passes_on INTERFACE a.cpp)
         add_library(k OBJECT $<IF:$<BOOL:ON>,b.cpp,a.cu>)
+        cmake_policy(SET CMP0115 OLD)
+        target_sources(k PRIVATE ${{CMAKE_CURRENT_SOURCE_DIR}}/bare)
         target_link_libraries(k passes_on)
         set_source_files_properties(a.cpp b.cpp PROPERTIES LANGUAGE CUDA)
         offloadarch_sources(k SOURCES b.cu REQUIRE fp8)
     """
-    project = CMakeProject(work, body, files=TWO_CUDA_KERNELS)
+    project = CMakeProject(work, body, files={**TWO_CUDA_KERNELS, "bare.cu": ""})
     project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     commands = json.loads((project.build / "compile_commands.json").read_text())
     built = {os.path.basename(each["file"]): re.findall(r",code=(\w+)", each["command"]) for each in commands}
-    assert built == {"a.cpp": ["sm_86", "sm_89"], "b.cpp": ["sm_86", "sm_89"], "b.cu": ["sm_89"]}
+    assert built == {"b.cu": ["sm_89"], **{name: ["sm_86", "sm_89"] for name in ("a.cpp", "b.cpp", "bare.cu")}}
