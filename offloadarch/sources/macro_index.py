@@ -1,5 +1,6 @@
 """Answers questions about a project that has been walked: where a macro is defined, and which branch holds a point."""
 
+import re
 import string
 from bisect import bisect_right
 from collections import defaultdict
@@ -9,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from offloadarch.core import catalog
-from offloadarch.sources.declarations import Body, bodies_in, used_in
+from offloadarch.sources.declarations import Body, aliases_in, bodies_in, used_in, variables_in
 from offloadarch.sources.guard import Branch, Definition, Guard, Point
 from offloadarch.sources.project import Project, reachable
 from offloadarch.sources.source_file import NAME, CodeFile
@@ -18,6 +19,13 @@ _NAME_CHARACTERS = string.ascii_letters + string.digits + "_"
 _ONLY_NAMES = bytes(byte if chr(byte) in _NAME_CHARACTERS else ord(" ") for byte in range(256))
 # Up to this many names, searching a file for each is quicker than splitting it into words.
 _FEW_NAMES = 12
+_IF_STATEMENT = re.compile(r"if\s*(?:constexpr\s*)?\([^;{#]*")
+
+
+class Span(NamedTuple):
+    source: CodeFile
+    start: int
+    end: int
 
 
 class CodePiece(NamedTuple):
@@ -32,7 +40,7 @@ class MacroIndex:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.walks = {walk.source: walk for walk in project.walks.values()}
-        self._bodies: dict[str, list[tuple[CodeFile, int, int]]] = defaultdict(list)
+        self._bodies: dict[str, list[Span]] = defaultdict(list)
         self._with_bodies: set[CodeFile] = set()
 
     @cached_property
@@ -62,17 +70,32 @@ class MacroIndex:
         return Point(source, offset, branches[bisect_right(offsets, offset) - 1])
 
     @catalog.derived
-    def code_named(self, name: str, user: CodeFile) -> list[CodePiece]:
+    def code_named(self, name: str, user: CodeFile) -> frozenset[Span]:
         """Return the code of the macros, functions and classes that a name in a file may stand for."""
-        self._read_bodies_for(user)
-        macros = [(each.point.source, each.body_start, each.end) for each in self.definitions.get(name, ())]
-        spans = [*macros, *self._bodies.get(name, ())]
-        visible = [span for span in spans if self.project.are_compiled_together(span[0], user)]
-        return [
-            piece
-            for span in sorted(visible or macros, key=lambda span: (span[0].path, span[1]))
-            for piece in self._pieces(*span)
-        ]
+        visible = self._read_bodies_for(user)
+        macros = [Span(each.point.source, each.body_start, each.end) for each in self.definitions.get(name, ())]
+        return frozenset([span for span in (*macros, *self._bodies.get(name, ())) if span.source in visible] or macros)
+
+    def functions_testing(self, flag: str, declarer: CodeFile) -> frozenset[Span]:
+        """Return the functions that have an `if` statement on a flag which a file declares."""
+        return frozenset(
+            Span(source, body.start, body.end)
+            for source, offset in self._if_statements.get(flag, ())
+            if self.project.are_compiled_together(source, declarer)
+            for body in bodies_in(source.code)
+            if body.is_function and body.start <= offset < body.end
+        )
+
+    @cached_property
+    def _if_statements(self) -> dict[str, list[tuple[CodeFile, int]]]:
+        """Where each name stands in the condition of an `if` statement."""
+        places = defaultdict(list)
+        for source in self.walks:
+            for statement in _IF_STATEMENT.finditer(source.code):
+                if not source.is_in_directive(statement.start()):
+                    for name in set(NAME.findall(statement[0])):
+                        places[name].append((source, statement.start()))
+        return places
 
     def is_visible(self, name: str, declared: Guard, user: Guard) -> bool:
         """Return whether a name that one guard declares is in scope in another, of the same translation unit."""
@@ -83,6 +106,20 @@ class MacroIndex:
             return name not in inner.names  # a constructor does not declare its class
         return user.source is declared.source and inner.start <= user.branches[0].end <= inner.end
 
+    def with_its_types(self, name: str, guard: Guard) -> set[str]:
+        """Return a name that a guard uses, with the types for which it stands if it is a variable or an alias."""
+        body = self._body_around(guard)
+        variables = variables_in(guard.source.code[body.start : body.end]) if body and body.is_function else {}
+        return reachable({name, *variables.get(name, ())}, lambda each: self._aliased(each, guard.source))
+
+    @catalog.derived
+    def _aliased(self, name: str, user: CodeFile) -> set[str]:
+        return {each for source in self._included_by(user) for each in aliases_in(source.code).get(name, ())}
+
+    @catalog.derived
+    def _included_by(self, user: CodeFile) -> set[CodeFile]:
+        return self.with_their_includes([user])
+
     @catalog.derived
     def _body_around(self, guard: Guard) -> Body | None:
         start, end = guard.branches[0].directive.at, guard.branches[-1].end
@@ -90,7 +127,7 @@ class MacroIndex:
         return next((b for b in bodies if end < b.end and guard.source.code.find("{", b.start) < start), None)
 
     @catalog.derived
-    def _pieces(self, source: CodeFile, start: int, end: int) -> list[CodePiece]:
+    def pieces(self, source: CodeFile, start: int, end: int) -> list[CodePiece]:
         offsets, _ = self._branch_starts(source)
         cuts = [start, *offsets[bisect_right(offsets, start) : bisect_right(offsets, end)], end]
         pieces = ((self.point(source, one), source.code[one:other]) for one, other in pairwise(cuts))
@@ -142,13 +179,15 @@ class MacroIndex:
         return dict(by_includer)
 
     @catalog.derived
-    def _read_bodies_for(self, user: CodeFile) -> None:
-        """Add the functions and classes of the files that are compiled with this one."""
-        for source in self.with_their_includes(self.project.includers(user)) - self._with_bodies:
+    def _read_bodies_for(self, user: CodeFile) -> set[CodeFile]:
+        """Add the functions and classes of the files that are compiled with this one. Return those files."""
+        files = self.with_their_includes(self.project.includers(user))
+        for source in files - self._with_bodies:
             self._with_bodies.add(source)
             for body in bodies_in(source.code):
                 for name in body.names:
-                    self._bodies[name].append((source, body.start, body.end))
+                    self._bodies[name].append(Span(source, body.start, body.end))
+        return files
 
     @cached_property
     def _macros_using(self) -> dict[str, set[str]]:

@@ -31,6 +31,15 @@ def reachable(start: Iterable[_Thing], neighbours: Callable[[_Thing], Iterable[_
     return found
 
 
+def _real_path(path: str) -> str:
+    """Resolve a file's path. Each folder is resolved only once, as that takes a system call for each part."""
+    folder, name = os.path.split(path)
+    return os.path.realpath(path) if os.path.islink(path) else os.path.join(_real_folder(folder), name)
+
+
+_real_folder = catalog.derived(os.path.realpath)
+
+
 class _Paused(NamedTuple):
     """A walk that is under way."""
 
@@ -47,7 +56,7 @@ class Project:
         """
         # The keys of the next two are real paths. If a file was found under two names, the one that is no link wins.
         self.walks: dict[str, FileWalk] = {}
-        self._audited = {os.path.realpath(path): path for path in sorted(paths, key=os.path.islink, reverse=True)}
+        self._audited = {_real_path(path): path for path in sorted(paths, key=os.path.islink, reverse=True)}
         # The #includes that bring each file.
         self.inclusions: dict[CodeFile, list[Point]] = {}
         # The names in each file's `#include "..."` that were not found.
@@ -65,7 +74,7 @@ class Project:
         """Walk a file and all that it includes, but for the files that were walked before."""
         scope: dict[str, Macro] = {}
         stack: list[_Paused] = []  # a chain of includes may be deeper than Python lets a function recurse
-        self._start(os.path.realpath(path), None, scope, stack)
+        self._start(_real_path(path), None, scope, stack)
         while stack:
             top = stack[-1]
             include = next(top.includes, None)

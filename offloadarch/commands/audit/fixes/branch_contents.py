@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 from offloadarch.commands.audit.assembly_judge import AssemblyJudge
@@ -11,15 +12,17 @@ from offloadarch.commands.audit.fixes.move import Need, Obstacle
 from offloadarch.commands.audit.fixes.ties import INCLUDE, Ties
 from offloadarch.compilers.assembly.assembler_facts import inherited_instructions
 from offloadarch.core import catalog
-from offloadarch.sources.declarations import KEYWORDS, calls_in, declared_in
+from offloadarch.sources.declarations import KEYWORDS, calls_in, declared_in, flags_in
 from offloadarch.sources.guard import Branch, Guard, Point
 from offloadarch.sources.inline_assembly import AssemblyFinder
+from offloadarch.sources.macro_index import Span
 from offloadarch.sources.project import reachable
-from offloadarch.sources.source_file import CodeFile, decoded
+from offloadarch.sources.source_file import CodeFile, Place, decoded
 from offloadarch.sources.target_sets import Target
 
 _NAME_OR_WAVE_SIZE = re.compile(r"\b(?:[A-Za-z_]\w*|32|64)\b", re.ASCII)
 _CALL_OR_CONSTRUCTION = re.compile(r"\)(?!\s*\{)|[\w>]\s*\{", re.ASCII)
+_DIRECTIVE_WORDS = {"define", "undef", "if", "elif", "else", "endif"}
 _ERROR = re.compile(r"#\s*error\b")
 _MAY_NOT_COMPILE = re.compile(rf"{BUILTIN.pattern}|\b(?:asm|__asm|__asm__|static_assert)\b")
 
@@ -35,6 +38,14 @@ class CodeContents:
     names: set[str] = field(default_factory=set)
     # Other guards on whose outcome it may count.
     guards: list[Guard] = field(default_factory=list)
+
+    def add(self, helper: "CodeContents", cause: str, branch: Branch) -> None:
+        """Add a helper's guards and its first obstacle. `cause` is the name in the branch that leads to it."""
+        self.guards += helper.guards
+        for each in helper.obstacles[:1]:
+            self.obstacles.append(
+                Need(each.lacking, cause, _place_of(cause, branch)) if isinstance(each, Need) else each
+            )
 
 
 class BranchReader:
@@ -60,6 +71,8 @@ class BranchReader:
             contents.obstacles += islice(self._obstacles_in(start, code, names), 1)
             if include := INCLUDE.search(code):
                 contents.doubts.append(f"would meet an #include at {start.plus(include.start()).place}")
+        if branch.guard.depends_on_target and _changes_nesting(branch.guard):
+            contents.obstacles.append(f"would meet a brace at {branch.place} that another guard opens or closes")
         if contents.doubts:
             files = (file for point, file in self._index.includes_in.get(branch.source, ()) if point.branch is branch)
             holders += sorted(self._index.with_their_includes(files), key=lambda source: source.path)
@@ -73,8 +86,12 @@ class BranchReader:
         """Return what the target would meet in the macros, functions and classes to which a branch leads."""
         contents, source = CodeContents(), branch.source
         names = self.read(branch).names
-        # Finding the project's functions takes time, which code that calls none is spared.
-        if not _CALL_OR_CONSTRUCTION.search(branch.code) and self._index.definitions.keys().isdisjoint(names):
+        flags = flags_in(branch.code)
+        for flag in sorted(flags) if flags and self._project_has_builtins_or_assembly else ():
+            switched = self._in_spans(self._index.functions_testing(flag, source))
+            contents.add(switched, flag, branch)
+            self._follow(contents, switched.names, flag, branch)
+        if not self._may_lead_to_helpers(branch, names):
             return contents
         are_together = self._index.project.are_compiled_together
         contents.guards += (each for each in self.ties.including if are_together(each.source, source))
@@ -83,18 +100,31 @@ class BranchReader:
         missing = self._index.project.missing_headers.get(source) if has_less else None
         calls = set(calls_in(branch.code))
         for name in sorted(names - KEYWORDS):
-            place = source.place(source.code.index(name, branch.directive.end))
             if missing and name in calls and not name.startswith("__") and not self._index.code_named(name, source):
+                place = _place_of(name, branch)
                 contents.doubts.append(f"would meet {name} at {place}, perhaps from the missing {decoded(missing[0])}")
-            helpers = reachable(
-                {name} - contents.names, lambda new: self._in_helper(new, source).names - contents.names
-            )
-            contents.names |= helpers
-            for found in (self._in_helper(helper, source) for helper in sorted(helpers)):
-                contents.guards += found.guards
-                for each in found.obstacles[:1]:
-                    contents.obstacles.append(Need(each.lacking, name, place) if isinstance(each, Need) else each)
+            self._follow(contents, self._index.with_its_types(name, branch.guard), name, branch)
         return contents
+
+    def _follow(self, contents: CodeContents, first: set[str], cause: str, branch: Branch) -> None:
+        """Add the helpers to which some names lead. `cause` is the name in the branch that leads to those."""
+        source = branch.source
+        helpers = reachable(first - contents.names, lambda new: self._in_helper(new, source).names - contents.names)
+        contents.names |= helpers
+        found = {helper: self._in_helper(helper, source) for helper in helpers}
+        for helper in sorted(helper for helper, its in found.items() if its.obstacles or its.guards):
+            contents.add(found[helper], cause, branch)
+
+    def _may_lead_to_helpers(self, branch: Branch, names: set[str]) -> bool:
+        """Return whether the project's functions must be found for a branch, which takes time."""
+        if _CALL_OR_CONSTRUCTION.search(branch.code) or not self._index.definitions.keys().isdisjoint(names):
+            return True
+        # A constructor, an operator or a function's address needs no parentheses.
+        return bool(names - _DIRECTIVE_WORDS) and self._project_has_builtins_or_assembly
+
+    @cached_property
+    def _project_has_builtins_or_assembly(self) -> bool:
+        return bool(self._index.files_mentioning(["__builtin_amdgcn_"]) or self._finder.statements(self._model))
 
     def _obstacles_in(self, start: Point, code: str, names: Iterable[str]) -> Iterator[Obstacle]:
         if (error := _ERROR.search(code)) and start.branch and self._model in start.branch.surely_enter:
@@ -111,8 +141,22 @@ class BranchReader:
     @catalog.derived
     def _in_helper(self, name: str, user: CodeFile) -> CodeContents:
         """Return what the target would meet in the macros, functions and classes that a name may stand for."""
+        return self._in_spans(self._index.code_named(name, user))
+
+    @catalog.derived
+    def _in_spans(self, spans: frozenset[Span]) -> CodeContents:
         contents = CodeContents()
-        for start, code, names in self._index.code_named(name, user):
+        for span in sorted(spans, key=lambda span: (span.source.path, span.start)):
+            found = self._in_span(span)
+            contents.names |= found.names
+            contents.guards += found.guards
+            contents.obstacles += found.obstacles
+        return contents
+
+    @catalog.derived
+    def _in_span(self, span: Span) -> CodeContents:
+        contents = CodeContents()
+        for start, code, names in self._index.pieces(*span):
             if not start.admits(self._target):
                 continue
             if not start.admits(self._model) and _MAY_NOT_COMPILE.search(code):  # it may be meant for other chips
@@ -127,3 +171,17 @@ class BranchReader:
                 if is_here and all(origin.admits(self._target) for origin in statement.origins):
                     contents.obstacles += filter(None, [self._check.of_assembly(statement, is_in_helper=True)])
         return contents
+
+
+def _place_of(name: str, branch: Branch) -> Place:
+    return branch.source.place(branch.source.code.index(name, branch.directive.end))
+
+
+@catalog.derived
+def _changes_nesting(guard: Guard) -> bool:
+    """Return whether the number of braces that are open after a guard depends on the way through it."""
+    ways = [branch.own_code() for branch in guard.branches]
+    left_open = {sum(code.count("{") - code.count("}") for _, code in way) for way in ways}
+    if guard.branches[-1].directive.keyword != "else":
+        left_open.add(0)
+    return len(left_open) > 1

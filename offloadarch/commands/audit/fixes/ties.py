@@ -13,6 +13,7 @@ from offloadarch.sources.source_file import NAME, CodeFile
 from offloadarch.sources.target_sets import Target
 
 INCLUDE = re.compile(r"#\s*include\b")
+_USING_NAMESPACE = re.compile(r"\busing\s+namespace\b")
 _CONDITION = re.compile(r"#\s*(?:el)?if.*")
 
 # What a guard does with a name.
@@ -25,7 +26,7 @@ class Ties:
     def __init__(self, index: MacroIndex, target: Target, model: Target) -> None:
         # The names that each declares for just one of the two.
         self.one_sided: dict[Guard, set[str]] = {}
-        # Those that include a header for the model, which may declare any name.
+        # Those that include a header or use a namespace for the model, which may declare any name.
         self.including: list[Guard] = []
         self._tables: dict[Tie, dict[str, list[Guard]]] = defaultdict(lambda: defaultdict(list))
         self._index = index
@@ -35,12 +36,11 @@ class Ties:
             for_model, for_target = declared_in(gained), declared_in(lost)
             self.one_sided[guard] = for_model ^ for_target
             for name in for_model:
-                self._tables["declares for both" if name in for_target else "declares for the model"][name].append(
-                    guard
-                )
+                tie: Tie = "declares for both" if name in for_target else "declares for the model"
+                self._tables[tie][name].append(guard)
             for name in set(NAME.findall(_CONDITION.sub("", lost))) if lost else ():
                 self._tables["uses for the target"][name].append(guard)
-            if INCLUDE.search(gained):
+            if INCLUDE.search(gained) or _USING_NAMESPACE.search(gained):
                 self.including.append(guard)
 
     def guards(self, tie: Tie, names: set[str], other: Guard) -> Iterator[tuple[str, Guard]]:

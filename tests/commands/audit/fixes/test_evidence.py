@@ -15,6 +15,9 @@ OLD, NEW = any_of("942"), any_of("950")
 CDNA = f"{any_of('90a', '942', '950')} /* mfma */"
 DEVICE = "__attribute__((device)) inline "
 FP8 = "__builtin_amdgcn_cvt_f32_fp8(x, 0)"
+WITH_FP8 = f"{any_of('942', '950')} /* mfma */"
+WIDEN = f"{DEVICE}float widen(int x) {{ return {FP8}; }}\n"
+IGNORED = f"{OLD} // offloadarch: ignore"
 
 
 def either(one, other, condition=OLD):
@@ -49,6 +52,14 @@ def compiles(text, target):
         guard(OLD, "#define MI300") + either("return 8;", "return 7;", "defined(MI300)"),
         guard(OLD, "start();\n" + either("n = 8;", "n = 7;")),
         either("#define TILE 128", "#define TILE 16") + guard(OLD, "fill(TILE);"),
+        either("#define TILE (scaled(8))", "#define TILE 16"),
+        either("const int n = 64;\nvoid f() { fast(); }", "const int n = 32;\nvoid f() { slow(); }"),
+        either("launch(WIDE);", "launch(NARROW);"),
+        either("float sum;", "double sum;"),
+        either("struct C : Tile<Wide> {};", "struct C : Tile<Narrow> {};"),
+        guard(OLD, "__launch_bounds__(256)") + "void k();\n",
+        guard(OLD, "__attribute__((amdgpu_waves_per_eu(2)))") + "void k();\n",
+        guard(OLD, f"{DEVICE}int size(int device) {{ return 64; }}"),
     ],
 )
 def test_under_like_a_value_is_reported_and_never_changed(text):
@@ -102,9 +113,46 @@ def test_two_guards_on_an_encoding_stay_in_agreement():
     ],
 )
 def test_a_target_is_not_led_to_a_helper_that_it_can_not_compile(helpers, call):
-    target, listed = "gfx9-4-generic", f"{any_of('942', '950')} /* mfma */"
-    text = f"{helpers}\n" + kernel(guard(listed, f"*out = {call};"))
-    by_force = text.replace(listed, f"{listed} || {any_of('9-4-generic')}")
+    assert_generic_is_kept_out(f"{helpers}\n" + kernel(guard(WITH_FP8, f"*out = {call};")))
+
+
+@pytest.mark.parametrize(
+    ("helpers", "before", "branch"),
+    [
+        (
+            f"struct V {{ int x; }};\n{DEVICE}float operator-(V v) {{ return {FP8.replace('x', 'v.x')}; }}",
+            "V v;",
+            "-v;",
+        ),
+        (f"struct V {{ {DEVICE}float operator()(int x) {{ return {FP8}; }} }};", "V v;", "v(x);"),
+        (f"struct V {{ {DEVICE}float operator()(int x) {{ return {FP8}; }} }};\nusing A = V;", "", "A{}(x);"),
+        (f"struct V {{ int x; {DEVICE}~V() {{ {FP8}; }} }};", "", "V v;"),
+        (f"struct V {{ int a; {DEVICE}V(int); }};\n{DEVICE}V::V(int x) : a{{1}} {{ {FP8}; }}", "", "V v(x);"),
+        (f"{DEVICE}float widen(int x, int y = {{}}) {{ return {FP8}; }}", "", "widen(x);"),
+        ("", f"auto widen = [](int x) {{ return {FP8}; }};", "widen(x);"),
+        (WIDEN, "float (*f)(int);", "f = widen;"),
+    ],
+    ids=["operator", "functor", "alias", "destructor", "initializer", "default", "lambda", "address"],
+)
+def test_a_helper_is_found_that_is_not_simply_called_by_name(helpers, before, branch):
+    assert_generic_is_kept_out(f"{helpers}\n" + kernel(f"{before}\n" + guard(WITH_FP8, branch)))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "use"),
+    [
+        ("constexpr bool fast = true;", "constexpr bool fast = false;", "if constexpr (fast) widen(x);"),
+        ("#define FAST 1", "#define FAST 0", "if (FAST) widen(x);"),
+        ("#define CONVERT widen", "#define CONVERT float", "*out = CONVERT(x);"),
+    ],
+)
+def test_a_helper_is_found_that_a_branch_switches_on_elsewhere(one, other, use):
+    assert_generic_is_kept_out(WIDEN + either(one, other, WITH_FP8) + kernel(use))
+
+
+def assert_generic_is_kept_out(text):
+    target = "gfx9-4-generic"
+    by_force = text.replace(WITH_FP8, f"{WITH_FP8} || {any_of('9-4-generic')}")
     assert compiles(text, "gfx942") and compiles(text, target) and not compiles(by_force, target)
     after, withheld = fixed(text, targets=target)
     assert after == text and withheld
@@ -121,6 +169,13 @@ def test_a_helper_that_suits_the_target_is_no_obstacle():
     "text",
     [
         pytest.param(kernel(guard(OLD, "int n = 8;") + guard(OLD, "use(n);")), id="a variable"),
+        pytest.param(kernel(guard(OLD, "int a = 1, b = 2;") + guard(OLD, "use(b);")), id="a second variable"),
+        pytest.param(kernel("int p[2];\n" + guard(OLD, "auto [a, b] = p;") + guard(OLD, "use(b);")), id="a binding"),
+        *(
+            pytest.param(f"namespace n {{ int a; }}\n{guard(IGNORED, using)}" + kernel(guard(OLD, "use(a);")), id=using)
+            for using in ("using n::a;", "using namespace n;")
+        ),
+        pytest.param(kernel(guard(OLD, "if (use(x)) {") + guard(IGNORED, "}")), id="a brace"),
         pytest.param(guard(OLD, "enum { N };") + kernel(guard(OLD, "use(N);")), id="an enumerator"),
         pytest.param(
             either("constexpr int n = 8;", "constexpr int n = 7;") + guard(OLD, "static_assert(n == 8);"),
@@ -132,7 +187,7 @@ def test_a_helper_that_suits_the_target_is_no_obstacle():
         ),
         pytest.param(
             guard(f"!{OLD}", f"{DEVICE}int slow(int x) {{ return use(x); }}")
-            + kernel(either("use(x);", "slow(x);", f"{OLD} // offloadarch: ignore")),
+            + kernel(either("use(x);", "slow(x);", IGNORED)),
             id="a fallback that stays in use",
         ),
     ],
