@@ -1,7 +1,8 @@
 """Reads what a branch holds, and the helpers that it uses, to judge whether another target can take it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -82,11 +83,14 @@ class BranchReader:
         return contents
 
     @catalog.derived
-    def read_helpers(self, branch: Branch) -> CodeContents:
-        """Return what the target would meet in the macros, functions and classes to which a branch leads."""
+    def read_helpers(self, branch: Branch, follows_names: bool) -> CodeContents:
+        """Return what the target would meet in the macros, functions and classes to which a branch leads.
+
+        Without `follows_names`, return only what is known without reading those.
+        """
         contents, source = CodeContents(), branch.source
         names = self.read(branch).names
-        flags = flags_in(branch.code)
+        flags = flags_in(branch.code) if follows_names else ()
         for flag in sorted(flags) if flags and self._project_has_builtins_or_assembly else ():
             switched = self._in_spans(self._index.functions_testing(flag, source))
             contents.add(switched, flag, branch)
@@ -103,8 +107,36 @@ class BranchReader:
             if missing and name in calls and not name.startswith("__") and not self._index.code_named(name, source):
                 place = _place_of(name, branch)
                 contents.doubts.append(f"would meet {name} at {place}, perhaps from the missing {decoded(missing[0])}")
-            self._follow(contents, self._index.with_its_types(name, branch.guard), name, branch)
+            if follows_names:
+                self._follow(contents, self._index.with_its_types(name, branch.guard), name, branch)
         return contents
+
+    def helpers_add_nothing(self, user: CodeFile, known: set[Hashable]) -> bool:
+        """Return whether no helper of a file can hold an obstacle, or count on any guard but the known ones."""
+        declaring = (self._declaring_guards.get(file, set()) for file in self._index.project.includers(user))
+        is_each_known = self._guards_with_special_code <= known and all(guards <= known for guards in declaring)
+        return is_each_known and not self._has_obstacle_anywhere
+
+    @cached_property
+    def _declaring_guards(self) -> dict[CodeFile, set[Guard]]:
+        """The guards that declare a name for just one of the two, by each file that includes them."""
+        by_includer = defaultdict(set)
+        for guard, names in self.ties.one_sided.items():
+            for file in self._index.project.includers(guard.source) if names else ():
+                by_includer[file].add(guard)
+        return by_includer
+
+    @cached_property
+    def _guards_with_special_code(self) -> set[Guard]:
+        """The guards in which the two part, and which hold code that may not compile for every target."""
+        branches = (branch for guard in self.ties.one_sided for branch in guard.branches)
+        return {branch.guard for branch in branches if _MAY_NOT_COMPILE.search(branch.code)}
+
+    @cached_property
+    def _has_obstacle_anywhere(self) -> bool:
+        with_assembly = {statement.point.source for statement in self._finder.statements(self._model)}
+        files = with_assembly.union(self._index.files_mentioning(["__builtin_amdgcn_"]))
+        return any(self._in_span(Span(file, 0, len(file.code))).obstacles for file in files)
 
     def _follow(self, contents: CodeContents, first: set[str], cause: str, branch: Branch) -> None:
         """Add the helpers to which some names lead. `cause` is the name in the branch that leads to those."""

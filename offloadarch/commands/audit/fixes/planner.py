@@ -8,6 +8,7 @@ With `--like`, the user names the model. A guard that already names the target i
 No move then changes what a guard picks, if that is only a value.
 """
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache, partial
 from itertools import filterfalse
@@ -15,7 +16,7 @@ from itertools import filterfalse
 from offloadarch.commands.audit.aims import Port
 from offloadarch.commands.audit.assembly_judge import AssemblyJudge
 from offloadarch.commands.audit.fixes import sites
-from offloadarch.commands.audit.fixes.branch_contents import BranchReader, CodeContents
+from offloadarch.commands.audit.fixes.branch_contents import BranchReader
 from offloadarch.commands.audit.fixes.move import Move
 from offloadarch.commands.audit.fixes.ties import Tie
 from offloadarch.commands.audit.fixes.value_guards import ValueGuards
@@ -93,6 +94,7 @@ class _Follower:
         self._seen: set[Hashable] = {start}
         # The macros that will have the model's value for the target.
         self._following_macros: set[str] = set()
+        self._with_unread_helpers: deque[Branch] = deque()
         self._gather_guards()
         for guard in self.guards:
             try:
@@ -107,14 +109,18 @@ class _Follower:
 
     def _gather_guards(self) -> None:
         for guard in self.guards:  # the list grows as we go
-            if self._is_settled(guard):
-                self.guards += filter(self._is_new, self._tied_to_settled(guard))
-                continue
-            for branch in guard.branches:
-                if branch.macros or self._target in branch.may_enter or self._model in branch.may_enter:
-                    self.guards += filter(self._is_new, self._tied_to(branch))
-            if names := self._reader.ties.one_sided.get(guard):
-                self.guards += filter(self._is_new, self._required("uses for the target", names, guard))
+            tied = self._tied_to_settled(guard) if self._is_settled(guard) else self._tied_to_unsettled(guard)
+            self.guards += filter(self._is_new, tied)
+            # Reading helpers takes long, so it comes last, and is left out once the move has an obstacle.
+            while guard is self.guards[-1] and self._with_unread_helpers and not self.move.obstacles:
+                self.guards += filter(self._is_new, self._tied_by_helpers(self._with_unread_helpers.popleft()))
+
+    def _tied_to_unsettled(self, guard: Guard) -> Iterator[Guard]:
+        for branch in guard.branches:
+            if branch.macros or self._target in branch.may_enter or self._model in branch.may_enter:
+                yield from self._tied_to(branch)
+        if names := self._reader.ties.one_sided.get(guard):
+            yield from self._required("uses for the target", names, guard)
 
     def _is_settled(self, guard: Guard) -> bool:
         return self._planner.port is not None and self._target in guard.chain.listed
@@ -153,17 +159,25 @@ class _Follower:
         own = self._reader.read(branch)
         move.entered.add(branch)
         move.obstacles += own.obstacles[:1]
-        # Reading helpers takes long, and would only add to the reasons against a move that has one.
-        helpers = CodeContents() if move.obstacles else self._reader.read_helpers(branch)
-        move.obstacles += helpers.obstacles[:1]
-        for doubt in (own.doubts or helpers.doubts)[:1]:
+        self._with_unread_helpers.append(branch)
+        for doubt in own.doubts[:1]:
             move.doubts[branch] = f"{doubt}, which only a compiler can judge"
         yield from branch.nested
-        yield from self._required("declares for the model", own.names | helpers.names, branch.guard)
+        yield from self._required("declares for the model", own.names, branch.guard)
         # The branch was written for the values that the model has.
         for _, guard in ties.guards("declares for both", own.names, branch.guard):
             if not self._is_settled(guard) and ("static_assert" in own.names or self._planner.picks_value(guard)):
                 yield guard
+
+    def _tied_by_helpers(self, branch: Branch) -> Iterator[Guard]:
+        """Note what the target meets in a branch's helpers. Yield the guards that decide on what those use."""
+        # Under --like, a guard that the move has come to may be settled, and so still fail a helper that needs it.
+        adds_nothing = self._planner.port is None and self._reader.helpers_add_nothing(branch.source, self._seen)
+        helpers = self._reader.read_helpers(branch, follows_names=not adds_nothing)
+        self.move.obstacles += helpers.obstacles[:1]
+        for doubt in helpers.doubts[:1]:
+            self.move.doubts.setdefault(branch, f"{doubt}, which only a compiler can judge")
+        yield from self._required("declares for the model", helpers.names, branch.guard)
         yield from filterfalse(self._is_settled, helpers.guards)
 
     def _required(self, tie: Tie, names: set[str], other: Guard) -> Iterator[Guard]:
