@@ -4,7 +4,7 @@
 # set for the caller of the function that it stands in.
 macro(_offloadarch_plan call)
   _offloadarch_put(facts call ${call})
-  _offloadarch_describe_build(facts)
+  _offloadarch_describe_build(facts ${call})
   _offloadarch_ask(_offloadarch_steps "{${facts}\"\":\"\"}")
   foreach(_offloadarch_step IN LISTS _offloadarch_steps)
     foreach(_offloadarch_key action name value detail)

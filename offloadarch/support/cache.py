@@ -7,7 +7,6 @@ configure whose answer is cached imports nothing else.
 import hashlib
 import os
 import time
-from collections.abc import Iterable
 
 _SECOND = 10**9
 # A file's times come from a clock that ticks. A file that changed in the current tick may change again and keep them.
@@ -43,7 +42,7 @@ class CachedAnswer:
         self.files = files
         return answer
 
-    def save(self, answer: str, inputs: Iterable[str], outputs: Iterable[str] = ()) -> None:
+    def save(self, answer: str, inputs: list[str], outputs: list[str] | None = None) -> None:
         """Save an answer that holds until one of these files or folders changes, appears or goes.
 
         Nothing is saved if an input may have changed while the answer was worked out.
@@ -54,7 +53,7 @@ class CachedAnswer:
         if self._path is None:
             return
         read = [os.path.abspath(path) for path in inputs if path]
-        files = list(dict.fromkeys([*read, *(os.path.abspath(path) for path in outputs if path)]))
+        files = list(dict.fromkeys([*read, *(os.path.abspath(path) for path in outputs or () if path)]))
         state = self._state(answer, files)
         if any(self._may_have_changed(path) for path in read):
             return
@@ -63,7 +62,7 @@ class CachedAnswer:
         except OffloadArchError:
             return
 
-    def _state(self, answer: str, files: Iterable[str]) -> str:
+    def _state(self, answer: str, files: list[str]) -> str:
         """Return a digest that changes with the question, with any of the files, and with damage to the answer."""
         return _digest([self._key, answer, [(path, _stamp(path)) for path in files]])
 

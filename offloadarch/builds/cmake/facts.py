@@ -87,7 +87,7 @@ class BuildFacts:
             name: CacheEntry(entry.get("VALUE", ""), entry["TYPE"], entry.get("HELPSTRING", ""), entry["variable"])
             for name, entry in self._document["cache"].items()
         }
-        described = self._document.get("all_directories") or self._document["directories"]
+        described = self._document["directories"]
         self.directories = {binary: _directory(binary, members) for binary, members in described.items()}
         self.current = self.directories[self["binary"]]
         # The variables whose names are among the arguments of the call.
