@@ -60,8 +60,10 @@ def declared_in(code: str) -> set[str]:
     outermost, count = _NAMESPACE.sub(";", code), 1
     while count:
         outermost, count = _INNERMOST_BRACKETS.subn(lambda found: "@" if found[0][0] == "(" else ";", outermost)
-    names.update(_AFTER_A_COMMA.findall(_TEMPLATE_ARGUMENTS.sub("", outermost)))
-    names.update(_USING.findall(outermost), NAME.findall(" ".join(_BINDINGS.findall(outermost))))
+    if "," in outermost:
+        names.update(_AFTER_A_COMMA.findall(_TEMPLATE_ARGUMENTS.sub("", outermost)))
+    if "using" in outermost or "auto" in outermost:
+        names.update(_USING.findall(outermost), NAME.findall(" ".join(_BINDINGS.findall(outermost))))
     return names.union(_AFTER_A_TYPE.findall(_EXPRESSION.sub("=", outermost))) - KEYWORDS
 
 

@@ -111,10 +111,15 @@ class BranchReader:
                 self._follow(contents, self._index.with_its_types(name, branch.guard), name, branch)
         return contents
 
+    def may_have_helpers(self, branch: Branch) -> bool:
+        if self._may_lead_to_helpers(branch, self.read(branch).names):
+            return True
+        return self._project_has_builtins_or_assembly and bool(flags_in(branch.code))
+
     def helpers_add_nothing(self, user: CodeFile, known: set[Hashable]) -> bool:
         """Return whether no helper of a file can hold an obstacle, or count on any guard but the known ones."""
         declaring = (self._declaring_guards.get(file, set()) for file in self._index.project.includers(user))
-        is_each_known = self._guards_with_special_code <= known and all(guards <= known for guards in declaring)
+        is_each_known = all(guards <= known for guards in declaring) and self._guards_with_special_code <= known
         return is_each_known and not self._has_obstacle_anywhere
 
     @cached_property
@@ -212,6 +217,8 @@ def _place_of(name: str, branch: Branch) -> Place:
 @catalog.derived
 def _changes_nesting(guard: Guard) -> bool:
     """Return whether the number of braces that are open after a guard depends on the way through it."""
+    if all(branch.code.count("{") == branch.code.count("}") for branch in guard.branches):
+        return False
     ways = [branch.own_code() for branch in guard.branches]
     left_open = {sum(code.count("{") - code.count("}") for _, code in way) for way in ways}
     if guard.branches[-1].directive.keyword != "else":

@@ -159,7 +159,8 @@ class _Follower:
         own = self._reader.read(branch)
         move.entered.add(branch)
         move.obstacles += own.obstacles[:1]
-        self._with_unread_helpers.append(branch)
+        if self._reader.may_have_helpers(branch):
+            self._with_unread_helpers.append(branch)
         for doubt in own.doubts[:1]:
             move.doubts[branch] = f"{doubt}, which only a compiler can judge"
         yield from branch.nested
