@@ -25,7 +25,7 @@ _EXPRESSION = re.compile(r"(?:=|\breturn\b)[^;\n]*")
 _ENUMERATORS = re.compile(r"\benum\b[\w\s:]{0,200}\{([^{}]*)")
 _NAMESPACE = re.compile(r'\b(?:namespace[\w\s:]{0,200}|extern\s*"0*\s*)\{')
 _INNERMOST_BRACKETS = re.compile(r"\([^(){}]*\)|\{[^{}]*\}")
-_USE = re.compile(r"\b(?:[A-Z_][A-Z0-9_]+\b|[A-Za-z_]\w*\b(?=\s*(?:[(<{A-Za-z_]|::|\Z)))", re.ASCII)
+_USE = re.compile(r"\b(?:[A-Z_][A-Z0-9_]+\b|[A-Za-z_]\w*\b(?=\s*(?:[(<{,)A-Za-z_]|::|\Z)))", re.ASCII)
 # A pair of braces with no statement in it is an initializer, as in `f(Options o = {}) {` and `V() : a{1} {`.
 _BRACE = re.compile(r"\{(?P<initializer>[^{};]*\}(?=\s*[,){&|>]))?|\}")
 _LAMBDA = re.compile(r"\b(\w+)\s*=\s*\[")
@@ -73,7 +73,7 @@ def flags_in(code: str) -> set[str]:
 
 
 def used_in(code: str) -> set[str]:
-    """Return the names that stand where a function, a type or a macro may."""
+    """Return the names that stand where a function, a type or a macro may. An argument may be a function."""
     return set(_USE.findall(code))
 
 

@@ -24,6 +24,7 @@ from offloadarch.sources.target_sets import Target
 _NAME_OR_WAVE_SIZE = re.compile(r"\b(?:[A-Za-z_]\w*|32|64)\b", re.ASCII)
 _CALL_OR_CONSTRUCTION = re.compile(r"\)(?!\s*\{)|[\w>]\s*\{", re.ASCII)
 _DIRECTIVE_WORDS = {"define", "undef", "if", "elif", "else", "endif"}
+_PASTING = re.compile(r"\w\s*##\s*\w")
 _ERROR = re.compile(r"#\s*error\b")
 _MAY_NOT_COMPILE = re.compile(rf"{BUILTIN.pattern}|\b(?:asm|__asm|__asm__|static_assert)\b")
 
@@ -41,8 +42,9 @@ class CodeContents:
     guards: list[Guard] = field(default_factory=list)
 
     def add(self, helper: "CodeContents", cause: str, branch: Branch) -> None:
-        """Add a helper's guards and its first obstacle. `cause` is the name in the branch that leads to it."""
+        """Add a helper's guards, and its first obstacle and doubt. `cause` is the branch's name that leads to it."""
         self.guards += helper.guards
+        self.doubts += helper.doubts[:1]
         for each in helper.obstacles[:1]:
             self.obstacles.append(
                 Need(each.lacking, cause, _place_of(cause, branch)) if isinstance(each, Need) else each
@@ -149,7 +151,7 @@ class BranchReader:
         helpers = reachable(first - contents.names, lambda new: self._in_helper(new, source).names - contents.names)
         contents.names |= helpers
         found = {helper: self._in_helper(helper, source) for helper in helpers}
-        for helper in sorted(helper for helper, its in found.items() if its.obstacles or its.guards):
+        for helper in sorted(helper for helper, its in found.items() if its.obstacles or its.guards or its.doubts):
             contents.add(found[helper], cause, branch)
 
     def _may_lead_to_helpers(self, branch: Branch, names: set[str]) -> bool:
@@ -188,6 +190,9 @@ class BranchReader:
             contents.names |= found.names
             contents.guards += found.guards
             contents.obstacles += found.obstacles
+            # A pasted name may be that of any helper.
+            if _pastes_names(span) and self._has_obstacle_anywhere:
+                contents.doubts.append(f"would meet a name that ## makes at {span.source.place(span.start)}")
         return contents
 
     @catalog.derived
@@ -208,6 +213,10 @@ class BranchReader:
                 if is_here and all(origin.admits(self._target) for origin in statement.origins):
                     contents.obstacles += filter(None, [self._check.of_assembly(statement, is_in_helper=True)])
         return contents
+
+
+def _pastes_names(span: Span) -> bool:
+    return bool(_PASTING.search(span.source.code, span.start, span.end))
 
 
 def _place_of(name: str, branch: Branch) -> Place:

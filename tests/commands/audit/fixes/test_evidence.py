@@ -17,6 +17,7 @@ DEVICE = "__attribute__((device)) inline "
 FP8 = "__builtin_amdgcn_cvt_f32_fp8(x, 0)"
 WITH_FP8 = f"{any_of('942', '950')} /* mfma */"
 WIDEN = f"{DEVICE}float widen(int x) {{ return {FP8}; }}\n"
+APPLY = f"template <class F> {DEVICE}void apply(F f, int x) {{ f(x); }}\n"
 IGNORED = f"{OLD} // offloadarch: ignore"
 
 
@@ -131,8 +132,21 @@ def test_a_target_is_not_led_to_a_helper_that_it_can_not_compile(helpers, call):
         (f"{DEVICE}float widen(int x, int y = {{}}) {{ return {FP8}; }}", "", "widen(x);"),
         ("", f"auto widen = [](int x) {{ return {FP8}; }};", "widen(x);"),
         (WIDEN, "float (*f)(int);", "f = widen;"),
+        (f"{WIDEN}#define CALL(end) wi##end(x)", "", "CALL(den);"),
+        (f"{WIDEN}{APPLY}{DEVICE}void outer(int x) {{ apply(widen, x); }}", "", "outer(x);"),
     ],
-    ids=["operator", "functor", "alias", "destructor", "initializer", "default", "lambda", "address"],
+    ids=[
+        "operator",
+        "functor",
+        "alias",
+        "destructor",
+        "initializer",
+        "default",
+        "lambda",
+        "address",
+        "pasted",
+        "passed",
+    ],
 )
 def test_a_helper_is_found_that_is_not_simply_called_by_name(helpers, before, branch):
     assert_generic_is_kept_out(f"{helpers}\n" + kernel(f"{before}\n" + guard(WITH_FP8, branch)))
