@@ -117,12 +117,15 @@ def _bundles(section: _DeviceSection) -> Iterator[Bundle]:
 def _held_to_wrappers(
     bundles: tuple[Bundle, ...], table: WrapperTable, wrapper_section: _DeviceSection, code: Sequence[_DeviceSection]
 ) -> tuple[Bundle, ...]:
-    """Return the bundles, with the empty ones that a device link made marked.
+    """Return the bundles, marked with what the wrappers say about a device link.
 
     Raises Unreadable if a wrapper points at zeros. A bundle that was overwritten with zeros looks like padding.
     """
     places = table.pointer_offsets(wrapper_section.body)
     own = [bundle for bundle in bundles if bundle.section == table.code_section]
+    has_inputs = any(bundle.is_link_input for bundle in bundles)
+    if has_inputs and not any(wrappers.is_from_device_link(wrapper_section.body, place) for place in places):
+        bundles = tuple(bundle._replace(lacks_link=bundle.is_link_input) for bundle in bundles)
     # Following the pointers means reading all relocations, so it is done only if a bundle is missing or empty.
     if wrapper_section.follow_pointers is None or (len(places) <= len(own) and all(each.images for each in own)):
         return bundles

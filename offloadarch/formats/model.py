@@ -117,6 +117,8 @@ class Bundle(NamedTuple):
     vendor: str = ""
     # It is an object's code, for a device link to read. A linked file may have it beside the result of that link.
     is_link_input: bool = False
+    # It is such an input, and its file has the result of no device link.
+    lacks_link: bool = False
     # It has no images, because the device link that made it had no machine code to link.
     is_from_device_link: bool = False
 

@@ -115,7 +115,7 @@ def in_file(file: BuiltFile, finds_stubs: bool) -> list[Unit]:
     for bundle in file.bundles:
         if bundle.format != "relocatable":
             found = _in_bundle(origin, bundle, finds_stubs)
-            if bundle.is_link_input:
+            if bundle.is_link_input and not bundle.lacks_link:
                 link_inputs += found
             elif bundle.is_from_device_link:
                 empty_results += found

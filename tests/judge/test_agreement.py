@@ -134,6 +134,16 @@ def test_a_library_that_had_no_device_link(tmp_path):
     assert [each[0].verdict for each in verdicts.values()] == ["unknown", "fails"]
 
 
+def test_ordinary_code_does_not_hide_a_missing_device_link(tmp_path):
+    for name, mode in (("plain", "-c"), ("relocatable", "-dc")):
+        (tmp_path / f"{name}.cu").write_text(f"__global__ void {name}(int *p) {{ *p = 1; }}")
+        run(tool("nvcc"), mode, "-arch=sm_90", "-Xcompiler=-fPIC", f"{name}.cu", cwd=tmp_path)
+    run(tool("gcc"), "-shared", "plain.o", "relocatable.o", "-o", "libbad.so", cwd=tmp_path)
+    run(tool("nvcc"), "-shared", "-arch=sm_90", "plain.o", "relocatable.o", "-o", "libgood.so", cwd=tmp_path)
+    assert answers(tmp_path / "libbad.so", "h100") == (False, False)
+    assert answers(tmp_path / "libgood.so", "h100") == (True, True)
+
+
 def test_code_that_no_reader_understands(tmp_path):
     compile_hip(tmp_path / "k.co", "--offload-arch=gfx942", "--cuda-device-only", "--no-gpu-bundle-output")
     shutil.copy(tmp_path / "k.co", tmp_path / "other")
