@@ -22,7 +22,7 @@ _FEW_NAMES = 12
 _IF_STATEMENT = re.compile(r"if\s*(?:constexpr\s*)?\([^;{#]*")
 
 
-class Span(NamedTuple):
+class CodeSpan(NamedTuple):
     source: CodeFile
     start: int
     end: int
@@ -40,7 +40,7 @@ class MacroIndex:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.walks = {walk.source: walk for walk in project.walks.values()}
-        self._bodies: dict[str, list[Span]] = defaultdict(list)
+        self._bodies: dict[str, list[CodeSpan]] = defaultdict(list)
         self._with_bodies: set[CodeFile] = set()
 
     @cached_property
@@ -70,16 +70,16 @@ class MacroIndex:
         return Point(source, offset, branches[bisect_right(offsets, offset) - 1])
 
     @catalog.derived
-    def code_named(self, name: str, user: CodeFile) -> frozenset[Span]:
+    def code_named(self, name: str, user: CodeFile) -> frozenset[CodeSpan]:
         """Return the code of the macros, functions and classes that a name in a file may stand for."""
         visible = self._read_bodies_for(user)
-        macros = [Span(each.point.source, each.body_start, each.end) for each in self.definitions.get(name, ())]
+        macros = [CodeSpan(each.point.source, each.body_start, each.end) for each in self.definitions.get(name, ())]
         return frozenset([span for span in (*macros, *self._bodies.get(name, ())) if span.source in visible] or macros)
 
-    def functions_testing(self, flag: str, declarer: CodeFile) -> frozenset[Span]:
+    def functions_testing(self, flag: str, declarer: CodeFile) -> frozenset[CodeSpan]:
         """Return the functions that have an `if` statement on a flag which a file declares."""
         return frozenset(
-            Span(source, body.start, body.end)
+            CodeSpan(source, body.start, body.end)
             for source, offset in self._if_statements.get(flag, ())
             if self.project.are_compiled_together(source, declarer)
             for body in bodies_in(source.code)
@@ -186,7 +186,7 @@ class MacroIndex:
             self._with_bodies.add(source)
             for body in bodies_in(source.code):
                 for name in body.names:
-                    self._bodies[name].append(Span(source, body.start, body.end))
+                    self._bodies[name].append(CodeSpan(source, body.start, body.end))
         return files
 
     @cached_property

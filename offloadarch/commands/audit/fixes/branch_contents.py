@@ -16,7 +16,7 @@ from offloadarch.core import catalog
 from offloadarch.sources.declarations import KEYWORDS, calls_in, declared_in, flags_in
 from offloadarch.sources.guard import Branch, Guard, Point
 from offloadarch.sources.inline_assembly import AssemblyFinder
-from offloadarch.sources.macro_index import Span
+from offloadarch.sources.macro_index import CodeSpan
 from offloadarch.sources.project import reachable
 from offloadarch.sources.source_file import CodeFile, Place, decoded
 from offloadarch.sources.target_sets import Target
@@ -143,7 +143,7 @@ class BranchReader:
     def _has_obstacle_anywhere(self) -> bool:
         with_assembly = {statement.point.source for statement in self._finder.statements(self._model)}
         files = with_assembly.union(self._index.files_mentioning(["__builtin_amdgcn_"]))
-        return any(self._in_span(Span(file, 0, len(file.code))).obstacles for file in files)
+        return any(self._in_span(CodeSpan(file, 0, len(file.code))).obstacles for file in files)
 
     def _follow(self, contents: CodeContents, first: set[str], cause: str, branch: Branch) -> None:
         """Add the helpers to which some names lead. `cause` is the name in the branch that leads to those."""
@@ -183,7 +183,7 @@ class BranchReader:
         return self._in_spans(self._index.code_named(name, user))
 
     @catalog.derived
-    def _in_spans(self, spans: frozenset[Span]) -> CodeContents:
+    def _in_spans(self, spans: frozenset[CodeSpan]) -> CodeContents:
         contents = CodeContents()
         for span in sorted(spans, key=lambda span: (span.source.path, span.start)):
             found = self._in_span(span)
@@ -196,7 +196,7 @@ class BranchReader:
         return contents
 
     @catalog.derived
-    def _in_span(self, span: Span) -> CodeContents:
+    def _in_span(self, span: CodeSpan) -> CodeContents:
         contents = CodeContents()
         for start, code, names in self._index.pieces(*span):
             if not start.admits(self._target):
@@ -215,7 +215,7 @@ class BranchReader:
         return contents
 
 
-def _pastes_names(span: Span) -> bool:
+def _pastes_names(span: CodeSpan) -> bool:
     return bool(_PASTING.search(span.source.code, span.start, span.end))
 
 
