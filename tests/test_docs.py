@@ -62,6 +62,7 @@ def test_scripts_run(project, text):
         project(text)
 
 
+@pytest.mark.slow
 def test_the_examples_in_the_help_run(project):
     groups = [top := get_command(app), top.commands["emit"]]
     commands = [command for group in groups for command in group.commands.values() if command not in groups]

@@ -68,6 +68,7 @@ def test_a_build_matches_a_compressed_binary(work, through):
 
 
 @pytest.mark.parametrize(("selection", "options"), REQUESTS, ids=str)
+@pytest.mark.slow
 def test_the_fronts_agree(work, selection, options, monkeypatch):
     if "compiler" in options:
         tool(options["compiler"])

@@ -114,6 +114,7 @@ test('targets', gpu.get_variable('verify'), args: gpu.get_variable('verify_args'
     assert is_compressed(source / "build/libnamed.a.p/named.cpp.o")
 
 
+@pytest.mark.slow
 def test_cmake_compresses_for_every_way_of_compiling(work):
     body = """
         offloadarch_select(DEFAULT "gfx1200;sm_80" COMPRESS)

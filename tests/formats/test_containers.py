@@ -158,6 +158,7 @@ def test_kpack(tree, tmp_path):
     cli("inspect", library, "--runs-on=780m", status=2)
 
 
+@pytest.mark.slow
 def test_a_relocatable_openmp_link(built, tmp_path):
     rename = "--rename-section=.llvm.offloading=.llvm.offloading.relocatable"
     run(tool("llvm-objcopy-22"), rename, built / "openmp.o", tmp_path / "linked.o")
@@ -174,6 +175,7 @@ for path in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_corrupt_files_give_an_error_or_the_same_no(tree, packages, windows, nvidia, tmp_path):
     originals = {
         "amd": [*packages, kpack_archive(tmp_path, "gfx942")],

@@ -73,6 +73,7 @@ CONTAINERS = ["ab.a", "lto.a", "ab.lib", "ab.tar", "ab.tgz", "ab.whl"]
 
 
 @pytest.mark.parametrize("name", [*LINKED, *CONTAINERS, "ab.hipfb"])
+@pytest.mark.slow
 def test_a_tail_of_zeros_never_turns_a_no_into_a_yes(samples, tmp_path, name):
     data = (samples / name).read_bytes()
     assert runs_on(samples / name, "gfx1100") and not runs_on(samples / name, "gfx942")

@@ -134,6 +134,7 @@ def test_a_library_that_had_no_device_link(tmp_path):
     assert [each[0].verdict for each in verdicts.values()] == ["unknown", "fails"]
 
 
+@pytest.mark.slow
 def test_ordinary_code_does_not_hide_a_missing_device_link(tmp_path):
     for name, mode in (("plain", "-c"), ("relocatable", "-dc")):
         (tmp_path / f"{name}.cu").write_text(f"__global__ void {name}(int *p) {{ *p = 1; }}")

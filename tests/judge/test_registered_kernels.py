@@ -83,6 +83,7 @@ def library(work, text, flags):
 
 
 @pytest.mark.parametrize("flags", FORMS)
+@pytest.mark.slow
 def test_a_library_is_told_from_a_sound_one(work, flags):
     assert missing(library(work, SOUND, flags)) == []
     assert missing(library(work, BY_WAVE_SIZE, flags)) == [REDUCE]

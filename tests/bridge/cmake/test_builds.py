@@ -84,6 +84,7 @@ def test_the_example_of_modules(work):
     run(project.build / "load", "gfx90a:xnack+", status=1)
 
 
+@pytest.mark.slow
 def test_each_target_has_its_own_list_for_host_code(work, cmake):
     body = f"""
         {FIND}
@@ -106,6 +107,7 @@ def test_each_target_has_its_own_list_for_host_code(work, cmake):
 
 
 @pytest.mark.parametrize("where", ["flags", "target"])
+@pytest.mark.slow
 def test_host_code_knows_of_wave64(work, where):
     body = (
         f"{FIND}offloadarch_select(DEFAULT gfx1100)\nenable_language(HIP)\nadd_library(a a.hip)\noffloadarch_apply(a)\n"
@@ -148,6 +150,7 @@ def test_the_hip_language(work, cmake):
 
 
 @pytest.mark.parametrize("policy", ["OLD", "NEW"])
+@pytest.mark.slow
 def test_hip_device(work, cmake, policy):
     body = f"""
         cmake_policy(SET CMP0126 {policy})
@@ -198,6 +201,7 @@ def test_hip_device_found_too_early_and_in_a_subproject(work):
     ]
 
 
+@pytest.mark.slow
 def test_the_current_hip_config(work, cmake):
     """No package here has it, so this stands in: it bakes in a cache entry that it never forces."""
     config = """
@@ -240,6 +244,7 @@ def test_the_hook_and_the_hip_language(work, cmake):
     assert held(project) == {"a": "gfx1200 gfx1201"}
 
 
+@pytest.mark.slow
 def test_the_hook_and_hip_device(work, cmake):
     project = CMakeProject(
         work, "find_package(hip REQUIRED)\nadd_library(a a.cpp)\ntarget_link_libraries(a hip::device)", cmake, "CXX"
@@ -250,6 +255,7 @@ def test_the_hook_and_hip_device(work, cmake):
         assert held(project) == {"a": expected}
 
 
+@pytest.mark.slow
 def test_a_project_that_overrides_the_list_fails(work):
     project = CMakeProject(work, "set(CMAKE_HIP_ARCHITECTURES gfx906)\nadd_library(a a.hip)", languages="HIP")
     output = project.configure(hook(project.cmake), *hip_language(work), "-DOFFLOAD_ARCH=rdna4", status="fails")
@@ -258,6 +264,7 @@ def test_a_project_that_overrides_the_list_fails(work):
     assert "did not take effect everywhere. b builds gfx906" in project.configure()
 
 
+@pytest.mark.slow
 def test_a_toolchain_files_compiler(work, cmake):
     flags = " ".join([*BARE, "-mcode-object-version=5", "-DPAD="])
     toolchain = f'set(CMAKE_HIP_COMPILER {tool("clang++-22")})\nset(CMAKE_HIP_FLAGS_INIT "{flags}")'

@@ -94,6 +94,7 @@ def test_the_list_is_narrowed_and_compressed(work):
 
 
 @pytest.mark.parametrize("compiler", ["nvcc", "clang-22"])
+@pytest.mark.slow
 def test_cuda(work, compiler):
     tool("nvcc")
     flags = "-nocudainc -nocudalib" if compiler != "nvcc" else "-rdc=true"

@@ -33,6 +33,7 @@ def cubins_and_ptx(path):
     return set(re.findall(r"\.(sm_\w+\.(?:cubin|ptx))", listing))
 
 
+@pytest.mark.slow
 def test_the_example(work):
     project = CMakeProject(work, "")
     shutil.copytree(ROOT / "examples/kernels", project.source, dirs_exist_ok=True)
@@ -82,6 +83,7 @@ def test_a_group_keeps_its_targets_options_and_leaks_to_no_other(work, cmake, wa
     assert held == [{"gfx942", "gfx1100"}, {"gfx942"}, {"gfx942", "gfx1100"}]
 
 
+@pytest.mark.slow
 def test_generated_sources_beside_a_cuda_group_get_the_whole_list(work, cmake):
     def made(path):
         return f"add_custom_command(OUTPUT {path} COMMAND ${{CMAKE_COMMAND}} -E copy ${{here}}/a.cu {path})"
@@ -109,6 +111,7 @@ def test_generated_sources_beside_a_cuda_group_get_the_whole_list(work, cmake):
     assert built == {f"{source}/b.cu": ["sm_89"], **{path: ["sm_86", "sm_89"] for path in whole}}
 
 
+@pytest.mark.slow
 def test_sources_that_are_not_known_yet_are_refused_beside_a_cuda_group(work):
     body = f"""
         {FIND}
@@ -121,6 +124,7 @@ def test_sources_that_are_not_known_yet_are_refused_beside_a_cuda_group(work):
     assert "is not known until" in project.configure(f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", status="fails")
 
 
+@pytest.mark.slow
 def test_a_group_is_not_dropped_when_the_user_turns_the_list_off(work):
     body = f"""
         {FIND}
@@ -136,6 +140,7 @@ def test_a_group_is_not_dropped_when_the_user_turns_the_list_off(work):
     assert "has no list to take a part of" in output
 
 
+@pytest.mark.slow
 def test_a_groups_source_that_names_gpus_itself_is_reported(work):
     body = f"""
         {FIND}
@@ -156,6 +161,7 @@ def test_a_group_that_no_gpu_compiler_gets_is_reported(work):
     assert "can't give b.cpp a list" in CMakeProject(work, body, languages="CXX").configure()
 
 
+@pytest.mark.slow
 def test_relocatable_hip(work):
     body = f"""
         {FIND}
@@ -242,6 +248,7 @@ def test_a_device_link_that_drops_a_target_fails_verify(work):
 
 
 @pytest.mark.parametrize("how", ["", "COVERS"])
+@pytest.mark.slow
 def test_verify_knows_a_narrower_part_that_is_linked_in(work, how):
     body = f"""
         {FIND}

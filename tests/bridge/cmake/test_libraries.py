@@ -50,6 +50,7 @@ def test_a_library_without_a_consumers_gpu(work):
     assert warning in project.configure("-DOFFLOAD_ARCH_STRICT=ON", status="fails")
 
 
+@pytest.mark.slow
 def test_a_vendored_library(work, cmake):
     library = (
         f"project(sub)\n{FIND}offloadarch_select(DEFAULT mi300x)\nadd_library(b ../b.hip)\noffloadarch_apply(b PUBLIC)"
@@ -108,6 +109,7 @@ def test_two_folders_give_the_same_bytes(work, generator):
     assert built[0] == built[1] and b"__hip_cuid_" in built[0][1]
 
 
+@pytest.mark.slow
 def test_a_superbuild(work, cmake):
     body = f"{FIND}offloadarch_select(COMPILER none)\ninclude(ExternalProject)\n"
     add = 'ExternalProject_Add({0} SOURCE_DIR ${{CMAKE_SOURCE_DIR}}/{0} INSTALL_COMMAND "" CMAKE_ARGS {1})\n'
@@ -129,6 +131,7 @@ def test_a_superbuild(work, cmake):
     assert "plain gets only gfx908" in output and "nothing uses" not in output
 
 
+@pytest.mark.slow
 def test_the_hook_with_no_request(work, cmake):
     show = '\nmessage("<${GPU_TARGETS}>")'
     project = CMakeProject(work, show, cmake)
@@ -142,6 +145,7 @@ def test_the_hook_with_no_request(work, cmake):
 
 
 @pytest.mark.parametrize("language", ["HIP", "CXX"])
+@pytest.mark.slow
 def test_the_hook_steps_in_for_a_silent_default(work, language):
     body = "add_library(a a.hip)"
     if language == "CXX":
@@ -155,6 +159,7 @@ def test_the_hook_steps_in_for_a_silent_default(work, language):
         assert bundled(next(project.build.glob("**/a.dir/*.o"))) == {name}
 
 
+@pytest.mark.slow
 def test_verify_for_packagers(work):
     body = f"""
         {FIND}

@@ -21,6 +21,7 @@ def commands(project):
     return {entry["output"].rpartition("CMakeFiles/")[2]: entry["command"] for entry in entries}
 
 
+@pytest.mark.slow
 def test_the_users_list_for_each_language_is_part_of_the_list(work):
     body = f"""
         {FIND}

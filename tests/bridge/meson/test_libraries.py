@@ -1,12 +1,15 @@
 import re
 import shutil
 
+import pytest
+
 from helpers import ROOT, kernel, meson_setup, run, tool, write
 
 SHOW = "\nmessage('<' + ' '.join(subproject('offloadarch').get_variable('targets')) + '>')"
 NO_COMPILER = "-Doffloadarch:compiler=none"
 
 
+@pytest.mark.slow
 def test_each_library_narrows_the_list(work, meson):
     shutil.copytree(ROOT / "examples/library/compiled", work / "subprojects/scale")
     build = """project('demo', default_options: ['offloadarch:targets=gfx906;mi100;rdna4'])
@@ -78,6 +81,7 @@ def test_openmp_loses_no_gpu(work):
     assert "no command builds sm_80" in output
 
 
+@pytest.mark.slow
 def test_two_folders_give_the_same_bytes_and_no_path(work, meson):
     build = """project('demo', 'cpp', version: '1', default_options: ['buildtype=release'])
 subproject('offloadarch', default_options: ['targets=mi100'])

@@ -3,6 +3,7 @@ import pytest
 from helpers import BARE, CMakeProject, bundled, cli, hip_device, hip_language, kernel, oldest, run, tool, write
 
 
+@pytest.mark.slow
 def test_the_module_steers_both_ways_to_hip(work):
     project = CMakeProject(
         work,

@@ -79,6 +79,7 @@ def ask(folder, pairs, program="ask"):
         "nvcc -xcu",
     ],
 )
+@pytest.mark.slow
 def test_it_compiles_without_a_warning(folder, command):
     compiler, *flags = command.split()
     flags += ["-x", "cu", "-Werror=all-warnings"] if compiler == "nvcc" else STRICT

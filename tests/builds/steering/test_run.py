@@ -83,6 +83,7 @@ def test_dotenv_names_no_file_of_this_machine():
 
 @pytest.mark.parametrize("old", [False, True])
 @pytest.mark.parametrize("way", ["environment", "argument"])
+@pytest.mark.slow
 def test_cmake_keeps_the_users_toolchain(work, old, way):
     project = CMakeProject(work, RECORD, oldest("cmake") if old else None, languages="C")
     own = write(work, {"own.cmake": "set(OWN_TOOLCHAIN yes)"}) / "own.cmake"
@@ -110,6 +111,7 @@ def test_cmake_that_a_python_build_starts(work):
     cli("inspect", wheel, "--expect", "a100")
 
 
+@pytest.mark.slow
 def test_a_makefile_that_calls_the_compilers(work):
     rules = f"all:\n\tHIP_PLATFORM=amd {tool('hipcc')} -c a.hip -o a.o\n\t{tool('nvcc')} -c b.cu -o b.o\n"
     write(
@@ -132,6 +134,7 @@ def test_openmp(work):
     cli("inspect", work / "a.o", "--expect", "mi210:xnack+;gfx1030")
 
 
+@pytest.mark.slow
 def test_the_hook_keeps_a_projects_own_variables_in_step(work):
     kokkos = 'set(KOKKOS_SRC_PATH here)\nmessage("seen: ${Kokkos_ARCH_AMD_GFX90A}/${Kokkos_ARCH_AMD_GFX942_APU}")'
     gromacs = (

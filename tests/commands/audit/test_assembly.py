@@ -42,6 +42,7 @@ def test_a_register_that_a_target_lacks_needs_no_compiler():
         ("".join(f'asm("v_mad_f32 v{n}, v0, v0, v0");\n' for n in range(30)), 1),
     ],
 )
+@pytest.mark.slow
 def test_the_assembler_judges_it_however_it_is_written(text, line):
     assert bad_asm(text, "gfx1010;gfx1200", compiler=tool("clang-22")) == [(line, ("gfx1200",))]
 

@@ -96,6 +96,7 @@ def generated_header(dice, chips):
     return guard(any_of(*dice.sample(chips, 2)), "#define WIDTH 3") + chain(0) + chain(0) + use
 
 
+@pytest.mark.slow
 def test_it_is_reported_exactly_when_clang_fails(work):
     dice = random.Random(26)
     chips = ["90a", "942", "950", "1100", "1200"]

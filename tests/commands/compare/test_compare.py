@@ -215,6 +215,7 @@ def test_a_source_may_tell_targets_apart_through_the_device_library(work):
 
 
 @pytest.mark.parametrize("objdump", ["", "exit 1"], ids=["missing", "failing"])
+@pytest.mark.slow
 def test_without_a_disassembler_close_is_no_proof(work, objdump):
     text = HEAD + "KERNEL k(float *p, int n) { for (int i = 0; i < n; ++i) p[i] = p[i] * p[n] + n; }"
     build = build_folder(work, {"a.hip": text}, "--offload-arch=gfx1150,gfx1151")
@@ -280,6 +281,7 @@ def test_bad_files_are_never_the_same(fat, work):
         assert caught.value.exit_code == 2
 
 
+@pytest.mark.slow
 def test_nvidias_code_as_a_file_and_as_a_source(work, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(cuobjdump()), prepend=os.pathsep)
     flags = "-gencode=arch=compute_80,code=sm_80 -gencode arch=compute_86,code=[sm_86,compute_86]"
@@ -321,6 +323,7 @@ def test_code_that_ignores_the_chip_is_folded(work, flags):
     ],
     ids=["edited", "hidden", "appeared", "option"],
 )
+@pytest.mark.slow
 def test_the_cache_lasts_until_the_compiler_would_read_something_else(work, edit):
     compiler = script(work / "bin/clang++", f'echo "$@" >> "{work}/log"; exec {tool("clang++-22")} "$@"')
     text = f"""#include "my tuning.h"

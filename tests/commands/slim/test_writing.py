@@ -270,6 +270,7 @@ offloadarch.slim(sys.argv[1], runs_on="gfx1100", **{"output": sys.argv[3]} if sy
 
 
 @pytest.mark.parametrize("steps", range(0, 13, 2))
+@pytest.mark.slow
 def test_after_a_kill_every_file_is_whole_and_a_second_run_finishes(prefix, tmp_path, steps):
     offloadarch.slim(prefix, runs_on="gfx1100", output=tmp_path / "whole")
     old, new = contents(prefix), contents(tmp_path / "whole" / prefix.name)

@@ -121,6 +121,7 @@ def test_the_schema_is_published():
 
 
 @pytest.mark.parametrize("system", ["cmake", "meson"])
+@pytest.mark.slow
 def test_a_build_configures_again_when_it_changes(lay, work, system):
     path = lay([NEW])
     if system == "cmake":
