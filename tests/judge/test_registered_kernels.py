@@ -142,6 +142,7 @@ def test_what_cannot_be_told_is_not_reported(work):
 
 
 @pytest.mark.parametrize("flags", ["-O2", pytest.param("-Xfatbin=-compress-all", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_nvcc(work, flags):
     text = "#define KERNEL __global__ void\nconst dim3 one;\n" + KINDS_OF_KERNEL
     text += """

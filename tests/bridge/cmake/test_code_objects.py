@@ -75,6 +75,7 @@ def test_hip_is_built_only_when_needed_and_installed(work, generator, is_old):
     assert before.items().isdisjoint(times(project.build).items())
 
 
+@pytest.mark.slow
 def test_hipcc_builds_each_files_target_whatever_the_builds_flags_name(work, monkeypatch):
     monkeypatch.setenv("HIP_PLATFORM", "amd")
     project = project_of(work, "SOURCE k.cu FLAGS -x hip", f"COMPILER {tool('hipcc')}")

@@ -215,6 +215,7 @@ def test_relocatable_cuda_with_ptx_is_verified(work, wanted, group):
     assert "offloadarch:" not in project.make()
 
 
+@pytest.mark.slow
 def test_a_source_with_no_kernel_beside_a_group_is_verified(work):
     body = f"""
         {FIND}
@@ -230,6 +231,7 @@ def test_a_source_with_no_kernel_beside_a_group_is_verified(work):
     assert bundled(project.build / "libk.so") == {"gfx942"}
 
 
+@pytest.mark.slow
 def test_a_device_link_that_drops_a_target_fails_verify(work):
     body = f"""
         {FIND}
@@ -286,6 +288,7 @@ def test_bad_calls(work, calls, words):
     assert words in CMakeProject(work, body).configure(status="fails")
 
 
+@pytest.mark.slow
 def test_verify_knows_a_librarys_group_however_its_code_comes_in(work):
     body = f"""
         {FIND}
@@ -310,6 +313,7 @@ def test_verify_knows_a_librarys_group_however_its_code_comes_in(work):
     assert "offloadarch:" not in project.make()
 
 
+@pytest.mark.slow
 def test_a_source_folder_that_is_added_twice_has_a_list_for_each_use(work, cmake):
     body = f"""
         {FIND}
@@ -339,6 +343,7 @@ def test_a_source_folder_that_is_added_twice_has_a_list_for_each_use(work, cmake
     assert held == {(name, frozenset(targets)) for name, targets in expected}
 
 
+@pytest.mark.slow
 def test_the_language_of_a_chosen_or_passed_on_source_counts_beside_a_cuda_group(work):
     body = f"""
         {FIND}

@@ -45,6 +45,7 @@ def test_the_users_list_for_each_language_is_part_of_the_list(work):
 
 
 @pytest.mark.parametrize("source", ["$<$<BOOL:ON>:k.cu>", "$<IF:$<TARGET_EXISTS:k>,k.cu,a.cpp>"])
+@pytest.mark.slow
 def test_a_source_in_a_generator_expression(work, source):
     body = f"{FIND}offloadarch_select(DEFAULT h100)\nenable_language(CUDA)\nadd_library(k {source})\n"
     project = CMakeProject(
@@ -106,6 +107,7 @@ def test_host_code_is_told_of_wave64_whichever_way_it_was_asked_for(work, cmake)
     assert told == {f"{name}.dir/a.{kind}.o" for name in wide for kind in ("hip", "cpp")} | {"source.dir/b.hip.o"}
 
 
+@pytest.mark.slow
 def test_a_kernel_that_takes_the_wave_size_as_an_argument(work):
     source = f"""
         #include <offloadarch/arch.h>
@@ -140,6 +142,7 @@ def test_openmp_loses_no_gpu(work):
     assert "offloadarch:" not in project.make()
 
 
+@pytest.mark.slow
 def test_a_language_with_no_source_builds_nothing(work):
     body = f"{FIND}offloadarch_select(DEFAULT mi300x h100)\nenable_language(HIP CUDA)\n"
     project = CMakeProject(work, body + "add_library(a a.hip)\noffloadarch_apply(a)")

@@ -203,6 +203,7 @@ CUDA = '\nmessage("[${OffloadArch_TARGETS}|${CMAKE_CUDA_ARCHITECTURES}|$CACHE{CM
         ("DEFAULT cdna3", "OFF", "gfx942|OFF|OFF"),
     ],
 )
+@pytest.mark.slow
 def test_the_users_cuda_architectures(work, arguments, value, expected):
     project = select(work, None, arguments, CUDA)
     assert f"[{expected}]" in project.configure(f"-DCMAKE_CUDA_ARCHITECTURES={value}")

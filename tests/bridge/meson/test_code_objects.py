@@ -6,6 +6,7 @@ from helpers import ROOT, listed_by_bundler, meson_setup, oldest, run, system_fi
 
 
 @pytest.mark.parametrize("is_old", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_the_example_of_modules(work, is_old):
     system_file("/usr/include/hip/hip_runtime.h")
     source = shutil.copytree(ROOT / "examples/modules", work / "source")

@@ -47,6 +47,7 @@ static_library('k', hip.process('a.hip'), hip.process('b.hip', extra_args: flags
     assert "a.hip.o" in run(tool("ninja"), "-C", work / "build").stdout
 
 
+@pytest.mark.slow
 def test_an_option_that_is_passed_on_as_a_default_is_told_that_it_is_stale(work, meson):
     build = "project('demo')\nsubproject('offloadarch', default_options: ['targets=' + get_option('gpus')])"
     write(work, {"meson.build": build + SHOW, "meson.options": "option('gpus', type: 'string', value: 'gfx942')"})
@@ -59,6 +60,7 @@ def test_an_option_that_is_passed_on_as_a_default_is_told_that_it_is_stale(work,
     )
 
 
+@pytest.mark.slow
 def test_the_option_models_says_what_the_commands_do_not(work):
     build = "project('demo')\nmessage(subproject('offloadarch').get_variable('public_args'))"
     write(work, {"meson.build": build})

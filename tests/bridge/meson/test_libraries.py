@@ -36,6 +36,7 @@ def test_the_user_comes_before_every_default(work, meson):
     assert "<gfx908>" in output and "is ignored" not in output
 
 
+@pytest.mark.slow
 def test_the_environment(work, meson):
     write(
         work, {"meson.build": "project('demo')\nsubproject('offloadarch', default_options: ['targets=rdna4'])" + SHOW}
@@ -55,6 +56,7 @@ def test_match(work):
     assert "has no code in" in meson_setup(work, "--reconfigure", "-Doffloadarch:targets=mi300x", status="fails")
 
 
+@pytest.mark.slow
 def test_the_definitions_follow_what_the_commands_build(work, meson):
     build = "project('demo', 'cpp')\ngpu = subproject('offloadarch', default_options: ['targets=mi300x;h100'])\n"
     build += "note = 'a barracuda'\nstatic_library('a', 'a.cpp', dependencies: dependency('offloadarch-hip'))\n"

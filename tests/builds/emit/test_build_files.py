@@ -36,6 +36,7 @@ def test_the_module_refuses_a_default(work):
 
 
 @pytest.mark.parametrize("find", [tool, oldest])
+@pytest.mark.slow
 def test_the_snippet(work, find):
     build = """
         project('demo', 'cpp')

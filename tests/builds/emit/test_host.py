@@ -90,6 +90,7 @@ def test_it_compiles_without_a_warning(folder, command):
 
 
 @pytest.mark.parametrize("wave64", [False, True])
+@pytest.mark.slow
 def test_the_fields_are_the_macros_of_the_device_pass(folder, wave64):
     names = [
         p.name for p in catalog.with_macros() if p.releases.llvm.holds((22,)) and not (wave64 and p.version >= (12, 5))

@@ -54,6 +54,7 @@ def build_id_in_first_page(path):
 
 
 @pytest.mark.parametrize("linker", LINKERS)
+@pytest.mark.slow
 def test_a_library_stays_an_ordinary_elf_file(units, tmp_path, linker):
     copy = slimmed(link(tmp_path / "libk.so", "-shared", *LINKERS[linker], *units))
     assert held(copy) == "gfx1100" and bundled(copy) == {"gfx1100"}

@@ -35,6 +35,7 @@ def test_every_builtin_that_a_target_lacks_is_known():
     assert [each for each in claimed if not instructions.lacking_for(each[2], *each[:2])] == []
 
 
+@pytest.mark.slow
 def test_no_fix_changes_the_branch_of_a_target_that_it_did_not_name(work):
     dice = random.Random(5)
     known = [p for p in catalog.with_macros() if p.releases.llvm.holds((22,)) and p.version >= (9,)]
