@@ -6,12 +6,12 @@ import site
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from fnmatch import translate
 
 from zlib_ng import zlib_ng
 
 from offloadarch.commands.doctor import grouping, variants
 from offloadarch.commands.doctor.installation import Installation
+from offloadarch.commands.ignored_paths import IgnoredPaths
 from offloadarch.core.advice import advice
 from offloadarch.core.machines.model import Machine
 from offloadarch.core.vendor import vendors
@@ -59,9 +59,7 @@ class InstallationSearch:
     ) -> None:
         self.notes: list[Note] = []
         self._named = named
-        # A pattern may match the end of a path, or a folder on the way.
-        forms = [form for glob in ignore for form in (f"*/{glob.strip('/')}", f"*/{glob.strip('/')}/*")]
-        self._ignore = re.compile("|".join(map(translate, forms))) if forms else None
+        self._ignore = IgnoredPaths(ignore)
         self._ignored: set[Location] = set()
         options = WalkOptions(
             self._is_ignored,
@@ -95,7 +93,7 @@ class InstallationSearch:
         return [Note("left-out", str(first), f"ignored {counted(len(self._ignored), 'file')}, such as {first}.")]
 
     def _is_ignored(self, location: Location) -> bool:
-        if self._ignore and self._ignore.match("/" + str(location).replace(os.sep, "/")):
+        if location in self._ignore:
             self._ignored.add(location)
         return location in self._ignored
 

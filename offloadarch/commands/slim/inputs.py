@@ -1,12 +1,10 @@
 """Reads the named paths through the one walker, and finds the libraries in them."""
 
-import os
-import re
 from collections.abc import Iterator, Sequence
-from fnmatch import translate
 
 from zlib_ng import zlib_ng
 
+from offloadarch.commands.ignored_paths import IgnoredPaths
 from offloadarch.commands.slim.tree import NamedPaths, place_of
 from offloadarch.formats import file_names
 from offloadarch.formats.file_reader import WalkOptions
@@ -25,11 +23,10 @@ class SlimInput:
 
     def __init__(self, tree: NamedPaths, ignore: Sequence[str], progress: Progress) -> None:
         self.tree = tree
-        forms = [form for glob in ignore for form in (f"*/{glob.strip('/')}", f"*/{glob.strip('/')}/*")]
-        self._ignore = re.compile("|".join(map(translate, forms))) if forms else None
+        self._ignore = IgnoredPaths(ignore)
         self._ignored: set[Location] = set()
         # Links give one file several names, and to change it under any would change what the ignored one leads to.
-        inodes = {item.inode for location, item in tree.files.items() if self._matches(location)}
+        inodes = {item.inode for location, item in tree.files.items() if location in self._ignore}
         self._all_names = {location for location, item in tree.files.items() if item.inode in inodes}
         self._named = [top.path for top in tree.tops if tree.is_first_name(top)]
         walk = reading.new_walk(self._named, WalkOptions(self.is_ignored, skips_bitcode=True, zlib=zlib_ng), progress)
@@ -43,7 +40,7 @@ class SlimInput:
         self._archives = {each.files.location("/") for each in self.listings if each.files is not walk.disk}
 
     def is_ignored(self, location: Location) -> bool:
-        if location in self._all_names or self._matches(location):
+        if location in self._all_names or location in self._ignore:
             self._ignored.add(location)
         return location in self._ignored
 
@@ -67,9 +64,6 @@ class SlimInput:
         if self._ignored:
             first = min(self._ignored)
             yield Note("left-out", str(first), f"ignored {counted(len(self._ignored), 'file')}, such as {first}.")
-
-    def _matches(self, location: Location) -> bool:
-        return bool(self._ignore and self._ignore.match("/" + str(location).replace(os.sep, "/")))
 
     def _is_wanted(self, path: str) -> bool:
         item = self.tree.files.get(Location(path))
