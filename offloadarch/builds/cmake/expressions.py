@@ -52,6 +52,11 @@ def is_true(value: str) -> bool:
     return not _FALSE.fullmatch(value)
 
 
+def is_target(name: str) -> str:
+    """Return the condition that this target is being compiled. A source's properties hold for every target."""
+    return f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{name}>"
+
+
 def either(condition: str, if_true: str, if_false: str) -> str:
     """Return $<IF:...> for these three, or just the value if that is known."""
     if condition in (ALWAYS, NEVER) or if_true == if_false:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from offloadarch.builds.cmake import check_hook, check_links, check_lists, users_lists
-from offloadarch.builds.cmake.expressions import ALWAYS, NEVER, ListItem, either
+from offloadarch.builds.cmake.expressions import ALWAYS, NEVER, ListItem, either, is_target
 from offloadarch.builds.cmake.facts import RecordedCall
 from offloadarch.builds.cmake.for_verify import record_for_verify
 from offloadarch.builds.cmake.groups import plan_groups, read_groups
@@ -107,7 +107,7 @@ def _define_what_flags_mean(plan: CMakePlan, member: CompiledTarget) -> None:
             if len(conditions) == 1 and conditions != {NEVER}:
                 plan.add("append", "COMPILE_DEFINITIONS", f"$<{conditions.pop()}:{macro}>", member.name)
                 continue
-            is_this_target = f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{member.name}>"
+            is_this_target = is_target(member.name)
             for path, condition in own.items():
                 if condition != NEVER:
                     plan.add("define", path, f"$<$<AND:{is_this_target},{condition}>:{macro}>", member.own.home.binary)

@@ -24,7 +24,10 @@ def record_for_verify(
     lists: Mapping[str, Sequence[TargetId]],
     parts: Mapping[str, Sequence[Sequence[TargetId]]],
 ) -> None:
-    """`lists` has the list of each target, and `parts` those of its groups of sources."""
+    """Leave on a target what its file and its objects must hold.
+
+    By the name of each CMake target, `lists` has its whole list, and `parts` the lists of its groups of sources.
+    """
     own, whole = member.own, lists[member.name]
     switch = own.home.get("OFFLOAD_ARCH_VERIFY")
     mode = next((mode for mode, pattern in _MODES.items() if re.fullmatch(pattern, switch)), None)

@@ -154,19 +154,27 @@ def _set_sources(plan: CMakePlan, own: TargetSources, paths: Sequence[str], left
     """Give the target the files that are built. The project may have listed a group's file among its own too."""
     target, in_groups = own.target, set(paths)
     listed = [item for item in split(target.get("SOURCES")) if own.path_of(item) not in in_groups]
-    for path in left_out.intersection(map(own.path_of, own.source_names(listed))):
+    still_listed = left_out.intersection(map(own.path_of, own.source_names(listed)))
+    if still_listed:
+        path = min(still_listed)
         reason = f"{path} is not built for any GPU, but a generator expression or a library adds it to {target.name}."
         raise failure("bad-option", path, reason, "Name it only in offloadarch_sources.")
     built = [path for path in paths if path not in left_out]
     if not listed and not built:
-        # CMake refuses a target that has no source.
-        own_suffixes = {model.cmake_language: model.suffixes[0] for model in models().values() if model.suffixes}
-        suffixes = {"CXX": ".cpp", "C": ".c", **own_suffixes}
-        built = [f"{plan.work}/no_kernels{suffixes[each]}" for each in suffixes if each in plan.facts.languages][:1]
-        for path in built:
-            write_text(path, "typedef int no_kernels;\n")
-        plan.outputs += built
+        built = _write_placeholder(plan)
     plan.add("property", "SOURCES", ";".join([*listed, *built]), target.name)
+
+
+def _write_placeholder(plan: CMakePlan) -> list[str]:
+    """Write a source with no code, as CMake refuses a target that has no source. It needs an enabled language."""
+    own_suffixes = {model.cmake_language: model.suffixes[0] for model in models().values() if model.suffixes}
+    for language, suffix in {"CXX": ".cpp", "C": ".c", **own_suffixes}.items():
+        if language in plan.facts.languages:
+            path = f"{plan.work}/no_kernels{suffix}"
+            write_text(path, "typedef int no_kernels;\n")
+            plan.outputs.append(path)
+            return [path]
+    return []
 
 
 def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequence[TargetId]) -> None:
@@ -186,8 +194,7 @@ def _set_flags(plan: CMakePlan, own: TargetSources, model: Model, whole: Sequenc
         _check_sources_are_known(own, model)
         plan.add("property", f"{model.cmake_language}_ARCHITECTURES", "OFF", name)
         _set_link_flags(plan, own, model, first, whole)
-    # A source's properties hold for every target that compiles it.
-    is_this_target = f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{name}>"
+    is_this_target = expressions.is_target(name)
     for path, each in narrower.items():
         targets = sorted(whole if each.given is None else each.given)
         flags = [*first.spelling.flags_instead(targets, whole), *flags_for_part(targets)]

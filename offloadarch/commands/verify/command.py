@@ -84,7 +84,7 @@ def _sources_with_other_lists(request: VerifyRequest, lists: Mapping[str, list[T
 
 
 def _likeliest(sources: Iterable[str], object_file: str) -> str:
-    """Return the source that an object was compiled from. Its path repeats the end of the source's."""
+    """Return the source that an object was compiled from: the one whose path ends most like the object's."""
     ending = PurePath(object_file).with_suffix("").parts[::-1]
     return max(sources, key=lambda source: sum(map(operator.eq, PurePath(source).parts[::-1], ending)))
 
